@@ -1,0 +1,46 @@
+TOOLS := $(CURDIR)/.tools
+BIN := $(TOOLS)/bin
+
+.PHONY: build test lint generate verify
+
+## build: both programs, in bin/
+build:
+	go build -o bin/ ./cmd/...
+
+## test: every test, against real programs that it fetches into .tools/
+test:
+	scripts/fetch-test-tools
+	go test -race -timeout 20m ./...
+
+## lint: go vet, golangci-lint and buf
+lint: $(BIN)/golangci-lint $(BIN)/buf $(TOOLS)/googleapis
+	go vet ./...
+	$(BIN)/golangci-lint run
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code proto
+
+## generate: gen/, from proto/
+generate: $(BIN)/buf $(TOOLS)/googleapis
+	$(BIN)/buf generate
+
+## verify: fails unless gen/ and go.mod are current
+verify: $(BIN)/buf $(TOOLS)/googleapis
+	rm -rf $(TOOLS)/verify
+	$(BIN)/buf generate --output $(TOOLS)/verify
+	diff -r --exclude=openapi.go gen $(TOOLS)/verify/gen
+	go mod tidy -diff
+
+$(BIN)/buf: tools/generate/go.mod
+	GOBIN=$(BIN) go -C tools/generate install tool
+	touch $@
+
+$(BIN)/golangci-lint: tools/lint/go.mod
+	GOBIN=$(BIN) go -C tools/lint install tool
+	touch $@
+
+# The google/api imports ship in this Go module, so buf needs no registry.
+GOOGLEAPIS := github.com/grpc-ecosystem/grpc-gateway@v1.16.0
+$(TOOLS)/googleapis:
+	go -C tools/generate mod download $(GOOGLEAPIS)
+	mkdir -p $@/google/api
+	install -m 644 "$$(go env GOMODCACHE)/$(GOOGLEAPIS)"/third_party/googleapis/google/api/*.proto $@/google/api
