@@ -1,0 +1,85 @@
+package bolt
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+type pendingCommit struct {
+	storage.Commit
+	// These belong to whoever holds Backend.flushing.
+	done bool
+	err  error
+}
+
+// Commit implements storage.Records. Commits that arrive during a disk flush share the next one.
+func (b *Backend) Commit(ctx context.Context, c storage.Commit) error {
+	if len(c.Writes) == 0 && len(c.Entry) == 0 {
+		_, version, err := b.Get(ctx, c.Space, nil)
+		if err == nil && version != c.Expected {
+			err = storage.ErrConflict
+		}
+		return err
+	}
+	mine := &pendingCommit{Commit: c}
+	b.mu.Lock()
+	b.pending = append(b.pending, mine)
+	b.mu.Unlock()
+
+	b.flushing.Lock()
+	defer b.flushing.Unlock()
+	if !mine.done {
+		b.mu.Lock()
+		batch := b.pending
+		b.pending = nil
+		b.mu.Unlock()
+		b.flush(batch)
+	}
+	return mine.err
+}
+
+func (b *Backend) flush(batch []*pendingCommit) {
+	err := b.db.Update(func(tx *bbolt.Tx) error {
+		for _, p := range batch {
+			if p.err = apply(tx, p.Commit); p.err != nil && !errors.Is(p.err, storage.ErrConflict) {
+				return p.err
+			}
+		}
+		return nil
+	})
+	for _, p := range batch {
+		if p.done = true; err != nil {
+			p.err = fault.Unavailable.Errorf("writing the store: %w", err)
+		}
+	}
+}
+
+func apply(tx *bbolt.Tx, c storage.Commit) (err error) {
+	bucket, version := space(tx, c.Space)
+	if version != c.Expected {
+		return storage.ErrConflict
+	}
+	if bucket == nil {
+		if bucket, err = tx.Bucket(spacesBucket).CreateBucket([]byte(c.Space)); err != nil {
+			return err
+		}
+	}
+	err = bucket.Put(versionKey, binary.BigEndian.AppendUint64(nil, uint64(c.ID)))
+	for i := 0; i < len(c.Writes) && err == nil; i++ {
+		if item := c.Writes[i]; item.Value == nil {
+			err = bucket.Delete(appendKey(nil, item.Key))
+		} else {
+			err = bucket.Put(appendKey(nil, item.Key), item.Value)
+		}
+	}
+	if err != nil || len(c.Entry) == 0 {
+		return err
+	}
+	return appendEntry(tx.Bucket(logBucket), c)
+}

@@ -1,0 +1,168 @@
+// Package delta describes one byte string as copies from a similar one.
+//
+// A delta is a series of steps, each: the length of a literal (uvarint), the
+// literal, the length of a copy (uvarint) and, unless that is 0, where the copy
+// starts (varint), counted from where the base would continue had the literal
+// replaced as many bytes.
+//
+// A zstd dictionary does the same job, but its encoder resets hundreds of
+// kilobytes of tables for each blob and loses track of a base of megabytes.
+package delta
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+)
+
+const (
+	// window is the length of the substrings that a Base indexes.
+	window = 16
+	// minStride and maxSlots bound the index: a longer base is sampled more sparsely.
+	minStride = 4
+	maxSlots  = 1 << 18
+	// minCopy is the shortest copy that costs less than its literal.
+	minCopy = 8
+	// samples is the number of places that Likeness looks at.
+	samples = 32
+)
+
+// ErrCorrupt reports a delta that does not fit its base or its stated size.
+var ErrCorrupt = errors.New("the delta does not fit its base")
+
+// Base is content indexed for making deltas against it. It is safe for concurrent use.
+type Base struct {
+	data   []byte
+	slots  []uint32 // a position plus 1, by hash of the window there
+	shift  int
+	stride int
+}
+
+// NewBase indexes data, which must not change afterwards.
+func NewBase(data []byte) *Base {
+	b := &Base{data: data, stride: max(minStride, len(data)/maxSlots+1)}
+	order := bits.Len(uint(len(data) / b.stride))
+	b.slots, b.shift = make([]uint32, 1<<order), 64-order
+	// Backwards, so that the first of equal windows wins: it allows the longest copy.
+	for at := (len(data) - window) / b.stride * b.stride; at >= 0 && len(data) >= window; at -= b.stride {
+		b.slots[b.slot(data[at:])] = uint32(at + 1)
+	}
+	return b
+}
+
+// Bytes returns the indexed content.
+func (b *Base) Bytes() []byte { return b.data }
+
+// Footprint returns the bytes of memory that b keeps.
+func (b *Base) Footprint() int { return len(b.data) + 4*len(b.slots) }
+
+func (b *Base) slot(p []byte) uint64 {
+	lo, hi := binary.LittleEndian.Uint64(p), binary.LittleEndian.Uint64(p[8:])
+	return (lo*0x9e3779b97f4a7c15 + bits.RotateLeft64(hi, 29)) * 0xc2b2ae3d27d4eb4f >> b.shift
+}
+
+// find returns where the base holds the window that p starts with, or -1.
+func (b *Base) find(p []byte) int {
+	if len(p) < window {
+		return -1
+	}
+	at := int(b.slots[b.slot(p)]) - 1
+	if at < 0 || [window]byte(b.data[at:]) != [window]byte(p) {
+		return -1
+	}
+	return at
+}
+
+// Likeness estimates the share of target that the base holds, from 0 to 1, in constant time.
+func (b *Base) Likeness(target []byte) float64 {
+	found := 0
+	for i := range samples {
+		start := len(target) * i / samples
+		for at := start; at < min(start+3*b.stride, len(target)); at++ {
+			if b.find(target[at:]) >= 0 {
+				found++
+				break
+			}
+		}
+	}
+	return float64(found) / samples
+}
+
+// Encode returns a delta from the base to target, or false if it would be longer than limit.
+func (b *Base) Encode(target []byte, limit int) ([]byte, bool) {
+	var out []byte
+	done, resume := 0, 0 // the ends of the last copy, in target and in the base
+	for at := 0; at < len(target); {
+		if len(out)+at-done > limit {
+			return nil, false
+		}
+		from := resume + at - done
+		if from+minCopy > len(b.data) || at+minCopy > len(target) || [minCopy]byte(b.data[from:]) != [minCopy]byte(target[at:]) {
+			if from = b.find(target[at:]); from < 0 {
+				at++
+				continue
+			}
+		}
+		for at > done && from > 0 && target[at-1] == b.data[from-1] {
+			at, from = at-1, from-1
+		}
+		n := commonPrefix(b.data[from:], target[at:])
+		out = appendStep(out, target[done:at], n)
+		out = binary.AppendVarint(out, int64(from-(resume+at-done)))
+		at += n
+		done, resume = at, from+n
+	}
+	if done < len(target) {
+		out = appendStep(out, target[done:], 0)
+	}
+	return out, len(out) <= limit
+}
+
+func appendStep(out, literal []byte, copyLen int) []byte {
+	out = binary.AppendUvarint(out, uint64(len(literal)))
+	return binary.AppendUvarint(append(out, literal...), uint64(copyLen))
+}
+
+func commonPrefix(a, b []byte) int {
+	const block = 128
+	n, end := 0, min(len(a), len(b))
+	for n+block <= end && bytes.Equal(a[n:n+block], b[n:n+block]) {
+		n += block
+	}
+	for n < end && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// Apply returns the size bytes that delta makes of base.
+func Apply(base, delta []byte, size int) ([]byte, error) {
+	out := make([]byte, 0, size)
+	resume := int64(0)
+	for len(delta) > 0 {
+		literal, n := binary.Uvarint(delta)
+		if n <= 0 || literal > uint64(min(len(delta)-n, size-len(out))) {
+			return nil, ErrCorrupt
+		}
+		out, delta = append(out, delta[n:][:literal]...), delta[n:][literal:]
+		length, n := binary.Uvarint(delta)
+		if n <= 0 || length > uint64(size-len(out)) {
+			return nil, ErrCorrupt
+		}
+		if delta = delta[n:]; length == 0 {
+			continue
+		}
+		jump, n := binary.Varint(delta)
+		from := resume + int64(literal) + jump
+		if n <= 0 || from < 0 || from > int64(len(base))-int64(length) {
+			return nil, ErrCorrupt
+		}
+		resume = from + int64(length)
+		out, delta = append(out, base[from:resume]...), delta[n:]
+	}
+	if len(out) != size {
+		return nil, ErrCorrupt
+	}
+	return out, nil
+}

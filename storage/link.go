@@ -1,0 +1,141 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
+	"github.com/bootstore/bootstore/storage/digest"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+// Link is what a boot link claims. The caller vouches for it.
+type Link struct {
+	Cluster, Pool string
+	// Epoch is that of the pool's links when this one was made.
+	Epoch int64
+	// Follow makes the link serve the pool's current content instead of Digest.
+	Follow bool
+	Digest digest.Digest
+	// Expiry is when the link ends, in Unix seconds; 0 for never.
+	Expiry int64
+}
+
+// Link returns the link that is pinned to the pool's current content.
+func (p Pool) Link() Link {
+	return Link{Cluster: p.Cluster, Pool: p.Name, Epoch: p.GetLinks().GetEpoch(), Digest: p.Digest()}
+}
+
+// gate is what decides on a pool's links.
+type gate struct {
+	serial  uint64
+	live    bool
+	current digest.Digest
+	links   *recordv1.Links
+}
+
+func gateOf(event *recordv1.Event) gate {
+	return gate{event.GetSerial(), event.GetRevision() != 0, digest.FromBytes(event.GetDigest()), event.GetLinks()}
+}
+
+// admits reports whether a link has not been revoked. An epoch from the future
+// is admitted: it was made before the store lost its data.
+func (g gate) admits(link Link, now func() int64) bool {
+	if link.Epoch >= g.links.GetEpoch() {
+		return true
+	}
+	for _, o := range g.links.GetOverlaps() {
+		if link.Epoch >= o.GetFrom() && link.Epoch < o.GetBelow() {
+			return now() < o.GetUntil() && (!link.Follow || !o.GetPinnedOnly())
+		}
+	}
+	return false
+}
+
+// revoked returns links after a revocation that takes effect at until. It never
+// prolongs an earlier one. Epochs are times, not counts, so that a revocation
+// also ends the links that were made before a store lost its data.
+func revoked(links *recordv1.Links, now, until int64, pinnedOnly bool) *recordv1.Links {
+	next := &recordv1.Links{Epoch: max(now, links.GetEpoch()+1)}
+	keep := func(o *recordv1.Overlap) {
+		if end := min(o.GetUntil(), until); end > now {
+			next.Overlaps = append(next.Overlaps, &recordv1.Overlap{From: o.GetFrom(), Below: o.GetBelow(), Until: end, PinnedOnly: pinnedOnly || o.GetPinnedOnly()})
+		}
+	}
+	for _, o := range links.GetOverlaps() {
+		keep(o)
+	}
+	keep(&recordv1.Overlap{From: links.GetEpoch(), Below: next.GetEpoch(), Until: until})
+	return next
+}
+
+// Revoke ends all links of a pool, or of a deleted one, after overlap.
+func (s *Store) Revoke(ctx context.Context, cluster, name string, overlap time.Duration) (Pool, error) {
+	if err := checkNames(cluster, name); err != nil {
+		return Pool{}, err
+	}
+	if overlap < 0 {
+		return Pool{}, fault.Invalid.Errorf("the overlap is negative")
+	}
+	// A full store must not keep a leaked link alive.
+	return update(ctx, s, cluster, hints{keys: []Key{poolKey(name)}, reclaims: true}, func(tx *txn) (Pool, error) {
+		pool, err := tx.anyPool(name, tx.cluster)
+		if err != nil {
+			return pool, err
+		}
+		if pool.GetSerial() == 0 {
+			return pool, pool.notFound()
+		}
+		pool.Links = revoked(pool.GetLinks(), tx.now, tx.now+overlap.Milliseconds(), false)
+		tx.savePool(pool, recordv1.Event_KIND_LINKS_REVOKED)
+		return pool, nil
+	})
+}
+
+var (
+	errLinkEnded   = fault.NotFound.Errorf("the link is revoked or expired, or its content was removed")
+	errLinkUnknown = fault.Unavailable.Errorf("the store does not have the link's pool or content")
+)
+
+// Fetch returns what a link serves. Only a link that will never work again gets
+// fault.NotFound. It needs no backend while the pool and the content are cached.
+func (s *Store) Fetch(ctx context.Context, link Link) (data []byte, d digest.Digest, err error) {
+	if link.Expiry != 0 && s.opts.Now().Unix() >= link.Expiry {
+		return nil, d, errLinkEnded
+	}
+	g, err := s.gate(ctx, poolID{link.Cluster, link.Pool})
+	if err != nil {
+		return nil, d, err
+	}
+	if !g.admits(link, s.now) {
+		return nil, d, errLinkEnded
+	}
+	if d = link.Digest; link.Follow {
+		// A link this new belongs to a pool that this replica has yet to hear of.
+		if d = g.current; !g.live {
+			return nil, d, errLinkUnknown
+		}
+	}
+	switch data, err = s.Blob(ctx, link.Cluster, d); {
+	case errors.Is(err, errRemoved) && !link.Follow:
+		err = errLinkEnded
+	case errors.Is(err, fault.NotFound):
+		err = errLinkUnknown
+	}
+	return data, d, err
+}
+
+func (s *Store) gate(ctx context.Context, id poolID) (gate, error) {
+	gates := s.caches.Load().gates
+	if g, ok := gates.GetIfPresent(id); ok {
+		return g, nil
+	}
+	return loadOnce(ctx, gates, id, func(ctx context.Context) (gate, error) {
+		pool, err := s.glance(ctx, id.cluster).anyPool(id.pool, nil)
+		if err == nil && pool.GetSerial() == 0 {
+			err = errLinkUnknown
+		}
+		return gateOf(pool.event(recordv1.Event_KIND_POOL_CHANGED)), err
+	})
+}

@@ -1,0 +1,104 @@
+package storage
+
+import (
+	"context"
+	"strings"
+
+	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+// TokenID names a token. Cluster is empty for a token for all clusters.
+type TokenID struct{ Cluster, Name string }
+
+// String returns "cluster/name", by which tokens sort.
+func (id TokenID) String() string { return id.Cluster + "/" + id.Name }
+
+func (id TokenID) key() Key { return Key{tableTokens, id.String()} }
+
+// Check refuses an id whose names are not DNS labels.
+func (id TokenID) Check() error {
+	if id.Cluster != "" {
+		if err := checkNames(id.Cluster); err != nil {
+			return err
+		}
+	}
+	return CheckName("token", id.Name)
+}
+
+func (id TokenID) describe() string {
+	if id.Cluster == "" {
+		return "token \"" + id.Name + "\" for all clusters"
+	}
+	return "token \"" + id.Name + "\" for cluster \"" + id.Cluster + "\""
+}
+
+func (id TokenID) notFound() error { return fault.NotFound.Errorf("there is no %s", id.describe()) }
+
+// Token is a token's id and record.
+type Token struct {
+	TokenID
+	*recordv1.Token
+}
+
+// CreateToken stores a token under a name that is not in use.
+func (s *Store) CreateToken(ctx context.Context, id TokenID, role int32, proof []byte) (Token, error) {
+	if err := id.Check(); err != nil {
+		return Token{}, err
+	}
+	return update(ctx, s, systemSpace, hints{keys: []Key{id.key()}}, func(tx *txn) (Token, error) {
+		if value, err := tx.get(id.key()); err != nil {
+			return Token{}, err
+		} else if value != nil {
+			return Token{}, fault.Exists.Errorf("there is already a %s: revoke it, or choose another name", id.describe())
+		}
+		token := &recordv1.Token{Role: role, CreateTime: tx.now, Proof: proof}
+		tx.put(id.key(), token)
+		return Token{id, token}, nil
+	})
+}
+
+// Token returns a token. Another replica's revocation shows once the change log brings it.
+func (s *Store) Token(ctx context.Context, id TokenID) (Token, error) {
+	token, err := loadOnce(ctx, s.caches.Load().tokens, id.String(), func(ctx context.Context) (*recordv1.Token, error) {
+		token, err := load[recordv1.Token](s.glance(ctx, systemSpace), id.key())
+		if token == nil && err == nil {
+			err = id.notFound()
+		}
+		return token, err
+	})
+	return Token{id, token}, err
+}
+
+// Tokens returns all tokens, in any order.
+func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
+	var tokens []Token
+	err := each(s.glance(ctx, systemSpace), tableTokens, func(key string, token *recordv1.Token) {
+		cluster, name, _ := strings.Cut(key, "/")
+		tokens = append(tokens, Token{TokenID{cluster, name}, token})
+	})
+	return tokens, err
+}
+
+// RevokeToken ends a token for good. Its name is free again.
+func (s *Store) RevokeToken(ctx context.Context, id TokenID) error {
+	if err := id.Check(); err != nil {
+		return err
+	}
+	return mutate(ctx, s, systemSpace, hints{keys: []Key{id.key()}, reclaims: true}, func(tx *txn) error {
+		token, err := load[recordv1.Token](tx.view, id.key())
+		if err != nil {
+			return err
+		}
+		if token == nil {
+			return id.notFound()
+		}
+		tx.remove(id.key())
+		tx.put(revokedKey(token), &recordv1.Release{Time: tx.now})
+		tx.emit(&recordv1.Event{Kind: recordv1.Event_KIND_TOKEN_REVOKED, Name: id.String()})
+		return nil
+	})
+}
+
+// revokedKey names the tombstone that keeps a restore from bringing a token back.
+func revokedKey(token *recordv1.Token) Key { return Key{tableRevoked, string(token.GetProof())} }
