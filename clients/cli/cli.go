@@ -1,0 +1,139 @@
+// Package cli holds the commands that talk to a server.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/bootstore/bootstore/clients/client"
+)
+
+// Local says where a server on this machine keeps its admin token by default.
+type Local struct{ DataDir, TokenName string }
+
+// Commands returns the client commands.
+func Commands(local Local) []*cobra.Command {
+	return []*cobra.Command{
+		local.put(), local.apply(), local.get(), local.show(), local.list(), local.history(), local.diff(),
+		local.rollback(), local.prune(), local.delete(), local.link(), local.revoke(), local.watch(),
+		local.usage(), local.collect(), local.cluster(), local.token(),
+	}
+}
+
+// session is one run of a command.
+type session struct {
+	*client.Client
+	ctx     context.Context
+	cmd     *cobra.Command
+	args    []string
+	cluster string
+	json    bool
+}
+
+// scope says what a command does with --cluster.
+type scope int
+
+const (
+	oneCluster scope = iota
+	optionalCluster
+	// onePool is oneCluster, and the first argument is a pool.
+	onePool
+)
+
+// connection holds the flags that every client command has.
+type connection struct {
+	local           Local
+	config          client.Config
+	cluster, output string
+}
+
+// command completes cmd with the common flags, and with a connection for run.
+func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error) *cobra.Command {
+	c := &connection{local: l}
+	flags := cmd.Flags()
+	flags.StringVarP(&c.cluster, "cluster", "c", "", "the cluster")
+	flags.StringVarP(&c.output, "output", "o", "table", "table or json")
+	flags.StringVar(&c.config.Address, "server", "", "HOST:PORT of the gRPC API (default "+client.DefaultAddress+")")
+	flags.StringVar(&c.config.CAFile, "server-ca", "", "PEM certificates to trust for the server; turns TLS on for loopback too")
+	flags.BoolVar(&c.config.InsecurePlaintext, "insecure-plaintext", false, "use no TLS, even off loopback")
+	flags.StringVar(&c.config.TokenFile, "token-file", "", "file with the token (default $BOOTSTORE_TOKEN, or on loopback admin.token in the data folder)")
+	flags.StringVar(&c.local.DataDir, "data-dir", l.DataDir, "data folder of a local server")
+	flags.DurationVar(&c.config.RetryFor, "retry-for", 2*time.Second, "how long to retry while the server is unavailable")
+	c.complete(cmd, scope)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if c.output != "table" && c.output != "json" {
+			return fmt.Errorf("--output is %q, not table or json", c.output)
+		}
+		if c.cluster == "" && scope != optionalCluster {
+			return errors.New("name the cluster with -c CLUSTER, or set BOOTSTORE_CLUSTER")
+		}
+		api, err := c.connect()
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		err = run(&session{api, cmd.Context(), cmd, args, c.cluster, c.output == "json"})
+		if status.Code(err) == codes.Unavailable {
+			return fmt.Errorf("the server at %s is unavailable (if it uses TLS on loopback, set --server-ca): %w", c.config.Address, err)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (c *connection) connect() (*client.Client, error) {
+	c.config.Address = cmp.Or(c.config.Address, os.Getenv("BOOTSTORE_GRPC_ADDR"), client.DefaultAddress)
+	c.config.RetryFor = cmp.Or(c.config.RetryFor, -1)
+	if c.config.TokenFile == "" {
+		c.config.Token = os.Getenv("BOOTSTORE_TOKEN")
+	}
+	if c.config.TokenFile == "" && c.config.Token == "" {
+		// The local admin token is not for another machine's eyes.
+		if !client.IsLoopback(c.config.Address) {
+			return nil, errors.New("a remote server needs --token-file or BOOTSTORE_TOKEN")
+		}
+		c.config.TokenFile = filepath.Join(c.local.DataDir, c.local.TokenName)
+		if _, err := os.Stat(c.config.TokenFile); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no %s: start `bootstore serve`, or set --data-dir, --token-file or BOOTSTORE_TOKEN", c.config.TokenFile)
+		}
+	}
+	return client.New(c.config)
+}
+
+// Args accepts from least to most arguments, and otherwise shows the command's form.
+func Args(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// Group returns a command that only holds others.
+func Group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(commands...)
+	return group
+}
+
+// expectedRevision adds --if-revision, and returns how to read it.
+func expectedRevision(cmd *cobra.Command) func() *uint32 {
+	revision := cmd.Flags().Uint32("if-revision", 0, "fail unless the pool is at this revision; 0 means that it must not exist")
+	return func() *uint32 {
+		if cmd.Flags().Changed("if-revision") {
+			return revision
+		}
+		return nil
+	}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+)
+
+func (l Local) cluster() *cobra.Command {
+	return Group("cluster", "Show, set up or delete a cluster", l.showCluster(), l.setCluster(), l.deleteCluster())
+}
+
+func clusterTable(clusters ...*bootstorev1.Cluster) []row {
+	return table(row{"CLUSTER", "POOLS", "REGION", "TOLERATIONS", "CREATED"}, clusters, func(c *bootstorev1.Cluster) row {
+		var tolerations []string
+		for _, t := range c.GetTolerations() {
+			tolerations = append(tolerations, strings.TrimSuffix(t.GetKey()+"="+t.GetValue(), "="))
+		}
+		return row{c.GetName(), c.GetPoolCount(), c.GetRegion(), strings.Join(tolerations, ","), c.GetCreateTime()}
+	})
+}
+
+func (s *session) getCluster() (*bootstorev1.Cluster, error) {
+	return s.GetCluster(s.ctx, &bootstorev1.GetClusterRequest{Cluster: s.cluster})
+}
+
+func (l Local) showCluster() *cobra.Command {
+	return l.command(&cobra.Command{Use: "show", Short: "Describe a cluster", Args: Args(0, 0)}, oneCluster, func(s *session) error {
+		cluster, err := s.getCluster()
+		if err != nil {
+			return err
+		}
+		return s.print(cluster, clusterTable(cluster)...)
+	})
+}
+
+func (l Local) setCluster() *cobra.Command {
+	cmd := &cobra.Command{Use: "set", Short: "Create a cluster, or change the settings that you name", Args: Args(0, 0)}
+	region := cmd.Flags().String("region", "", "the region; once set, it cannot change")
+	tolerations := cmd.Flags().StringSlice("tolerations", nil, "all tolerations, each KEY or KEY=VALUE")
+	return l.command(cmd, oneCluster, func(s *session) error {
+		settings, err := s.getCluster()
+		if status.Code(err) == codes.NotFound {
+			settings = &bootstorev1.Cluster{}
+		} else if err != nil {
+			return err
+		}
+		if settings.Region = *region; cmd.Flags().Changed("tolerations") {
+			settings.Tolerations = nil
+			for _, text := range *tolerations {
+				key, value, _ := strings.Cut(text, "=")
+				settings.Tolerations = append(settings.Tolerations, &bootstorev1.Toleration{Key: key, Value: value})
+			}
+		}
+		cluster, err := s.PutCluster(s.ctx, &bootstorev1.PutClusterRequest{Cluster: s.cluster, Settings: settings})
+		if err != nil {
+			return err
+		}
+		return s.print(cluster, clusterTable(cluster)...)
+	})
+}
+
+func (l Local) deleteCluster() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete", Short: "Delete a cluster and its pools", Args: Args(0, 0)}
+	confirm := Confirmation(cmd)
+	return l.command(cmd, oneCluster, func(s *session) error {
+		cluster, err := s.getCluster()
+		if err != nil {
+			return err
+		}
+		hasPools := cluster.GetPoolCount() > 0
+		if hasPools {
+			if err := confirm(fmt.Sprintf("This deletes cluster %q and its %d pools. Their following links stop working now, "+
+				"and their pinned links and stubs after the grace period.\n%s", s.cluster, cluster.GetPoolCount(), launchTemplates)); err != nil {
+				return err
+			}
+		}
+		reply, err := s.DeleteCluster(s.ctx, &bootstorev1.DeleteClusterRequest{Cluster: s.cluster, Force: hasPools})
+		if err != nil {
+			return err
+		}
+		return s.print(reply, row{"Deleted cluster " + s.cluster + "."})
+	})
+}
+
+func (l Local) usage() *cobra.Command {
+	return l.command(&cobra.Command{Use: "usage", Short: "Show what a cluster holds, and what that costs", Args: Args(0, 0)}, oneCluster, func(s *session) error {
+		u, err := s.GetUsage(s.ctx, &bootstorev1.GetUsageRequest{Cluster: s.cluster})
+		if err != nil {
+			return err
+		}
+		return s.print(u, row{"POOLS", "REVISIONS", "BLOBS", "LOGICAL", "STORED", "SAVED"}, row{
+			u.GetPools(), u.GetRevisions(), u.GetBlobs(), size(u.GetLogicalBytes()), size(u.GetStoredBytes()),
+			fmt.Sprintf("%.1fx", float64(u.GetLogicalBytes())/float64(u.GetStoredBytes())),
+		})
+	})
+}

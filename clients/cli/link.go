@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+)
+
+// linkFlags adds the flags that choose a link, and returns how to read them.
+func linkFlags(cmd *cobra.Command) func(*session) *bootstorev1.GetBootLinkRequest {
+	revision := cmd.Flags().Uint32P("revision", "r", 0, "pin to this revision (default the current one)")
+	follow := cmd.Flags().Bool("follow", false, "serve whatever revision is current at each fetch")
+	lifetime := cmd.Flags().Duration("expires-in", 0, "end the link after this time (default never)")
+	return func(s *session) *bootstorev1.GetBootLinkRequest {
+		request := &bootstorev1.GetBootLinkRequest{Cluster: s.cluster, Pool: s.args[0], Revision: *revision, Follow: *follow}
+		if *lifetime != 0 {
+			request.ExpireTime = timestamppb.New(time.Now().Add(*lifetime).Round(time.Second))
+		}
+		return request
+	}
+}
+
+func (l Local) link() *cobra.Command {
+	cmd := &cobra.Command{Use: "link POOL", Short: "Print a boot link, which is a credential", Args: Args(1, 1)}
+	request := linkFlags(cmd)
+	return l.command(cmd, onePool, func(s *session) error {
+		link, err := s.GetBootLink(s.ctx, request(s))
+		if err != nil {
+			return err
+		}
+		return s.print(link, row{link.GetUrl()})
+	})
+}
+
+func (l Local) revoke() *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke POOL", Short: "End all of a pool's boot links and stubs, for good", Args: Args(1, 1)}
+	overlap := cmd.Flags().Duration("overlap", 0, "how long the old links still work, for boots in flight")
+	return l.command(cmd, onePool, func(s *session) error {
+		pool, err := s.RevokeLinks(s.ctx, &bootstorev1.RevokeLinksRequest{Cluster: s.cluster, Pool: s.args[0], Overlap: durationpb.New(*overlap)})
+		if err != nil {
+			return err
+		}
+		when := "have ended"
+		if *overlap > 0 {
+			when = "end in " + overlap.String()
+		}
+		return s.print(pool, row{"The links and stubs of pool " + pool.GetName() + " " + when + ". New ones differ."})
+	})
+}

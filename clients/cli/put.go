@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage/limits"
+)
+
+const exactHelp = "store the bytes as they are, neither cleaned nor checked"
+
+func (l Local) put() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "put POOL [FILE]", Short: "Set a pool's userData from a file or standard input", Args: Args(1, 2),
+		Example: "  bootstore put -c demo cpu init.sh",
+	}
+	exact, expected := cmd.Flags().Bool("exact", false, exactHelp), expectedRevision(cmd)
+	return l.command(cmd, onePool, func(s *session) error {
+		if len(s.args) == 1 && isTerminal(cmd.InOrStdin()) {
+			return errors.New("name a file, or pipe the content in")
+		}
+		data, err := s.readPayload(append(s.args, "-")[1])
+		if err != nil {
+			return err
+		}
+		pool, err := s.PutUserData(s.ctx, &bootstorev1.PutUserDataRequest{
+			Cluster: s.cluster, Pool: s.args[0], UserData: data, Exact: *exact, ExpectedRevision: expected(),
+		})
+		if err != nil {
+			return err
+		}
+		return s.print(pool, writtenTable(pool)...)
+	})
+}
+
+// readPayload reads a file, or standard input for "-".
+func (s *session) readPayload(path string) ([]byte, error) {
+	input, name := s.cmd.InOrStdin(), "standard input"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		input, name = file, path
+	}
+	data, err := io.ReadAll(io.LimitReader(input, limits.Payload+1))
+	if len(data) > limits.Payload {
+		return nil, fmt.Errorf("%s is past the limit of %d MiB a payload", name, limits.Payload>>20)
+	}
+	return data, err
+}
+
+func writtenTable(pools ...*bootstorev1.Pool) []row {
+	return table(row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "RESULT"}, pools, func(p *bootstorev1.Pool) row {
+		result := "new revision"
+		if p.GetUnchanged() {
+			result = "unchanged"
+		}
+		result = strings.Join(append([]string{result}, p.GetChanges()...), "; ")
+		return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), size(p.GetSize()), p.GetFormat(), result}
+	})
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+)
+
+func (l Local) get() *cobra.Command {
+	cmd := &cobra.Command{Use: "get POOL|DIGEST", Short: "Write a pool's userData, or a blob, to standard output", Args: Args(1, 1)}
+	revision := cmd.Flags().Uint32P("revision", "r", 0, "the revision (default the current one)")
+	return l.command(cmd, onePool, func(s *session) error {
+		if strings.Contains(s.args[0], ":") {
+			blob, err := s.GetBlob(s.ctx, &bootstorev1.GetBlobRequest{Cluster: s.cluster, Digest: s.args[0]})
+			if err != nil {
+				return err
+			}
+			return s.printRaw(blob, blob.GetData())
+		}
+		content, err := s.content(*revision)
+		if err != nil {
+			return err
+		}
+		return s.printRaw(content, content.GetUserData())
+	})
+}
+
+func (s *session) content(revision uint32) (*bootstorev1.UserData, error) {
+	return s.GetUserData(s.ctx, &bootstorev1.GetUserDataRequest{Cluster: s.cluster, Pool: s.args[0], Revision: revision})
+}
+
+func (s *session) pool() (*bootstorev1.Pool, error) {
+	return s.GetPool(s.ctx, &bootstorev1.GetPoolRequest{Cluster: s.cluster, Pool: s.args[0]})
+}
+
+func (l Local) show() *cobra.Command {
+	return l.command(&cobra.Command{Use: "show POOL", Short: "Describe a pool", Args: Args(1, 1)}, onePool, func(s *session) error {
+		pool, err := s.pool()
+		if err != nil {
+			return err
+		}
+		return s.print(pool, describe(pool)...)
+	})
+}
+
+func describe(p *bootstorev1.Pool) []row {
+	rows := []row{
+		{"Pool", p.GetName()}, {"Cluster", p.GetCluster()}, {"Revision", p.GetRevision()}, {"Digest", p.GetDigest()},
+		{"Size", size(p.GetSize())}, {"Format", p.GetFormat()}, {"Updated", p.GetUpdateTime()}, {"Author", p.GetAuthor()},
+	}
+	if source := p.GetSource(); source != nil {
+		state := "the same content"
+		if source.GetDigest() != p.GetDigest() {
+			state = fmt.Sprintf("other content, that of revision %d", source.GetRevision())
+		}
+		rows = append(rows, row{"Source", "Worker " + source.GetWorker() + ", with " + state})
+	}
+	return rows
+}
+
+func (l Local) list() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List a cluster's pools, or without -c the clusters", Args: Args(0, 0)}
+	return l.command(cmd, optionalCluster, func(s *session) error {
+		if s.cluster == "" {
+			clusters, err := s.Clusters(s.ctx)
+			if err != nil {
+				return err
+			}
+			return s.print(&bootstorev1.ListClustersResponse{Clusters: clusters}, clusterTable(clusters...)...)
+		}
+		pools, err := s.Pools(s.ctx, s.cluster)
+		if err != nil {
+			return err
+		}
+		return s.print(&bootstorev1.ListPoolsResponse{Pools: pools},
+			table(row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "UPDATED"}, pools, func(p *bootstorev1.Pool) row {
+				return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), size(p.GetSize()), p.GetFormat(), p.GetUpdateTime()}
+			})...)
+	})
+}

@@ -1,0 +1,151 @@
+// Package client is the Go client of bootstore.
+//
+// A Client has every RPC of the service. It repeats a call that the server could
+// not take, where that is safe, and checks all content that it receives against
+// its digest. Errors are gRPC statuses.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage/limits"
+)
+
+// Defaults for Config.
+const (
+	DefaultAddress  = "127.0.0.1:7440"
+	DefaultRetryFor = 30 * time.Second
+)
+
+// Config says how to reach a server.
+//
+// The connection uses TLS, except to a loopback address when there is no CAFile.
+type Config struct {
+	// Address is the HOST:PORT of the gRPC listener; "" means DefaultAddress.
+	Address string
+	// Token is the bearer token. If it is empty, each call reads it from TokenFile,
+	// so a replaced file needs no restart.
+	Token, TokenFile string
+	// CAFile holds the certificates to trust, in place of the system's.
+	CAFile string
+	// InsecurePlaintext turns TLS off for any address.
+	InsecurePlaintext bool
+	// RetryFor is how long to repeat a call: 0 means DefaultRetryFor, and less means not at all.
+	RetryFor time.Duration
+}
+
+// Client is a connection to a server. It is safe for concurrent use.
+type Client struct {
+	bootstorev1.BootstoreServiceClient
+	conn *grpc.ClientConn
+}
+
+// New returns a client. It connects on the first call.
+func New(config Config) (*Client, error) {
+	if config.Address == "" {
+		config.Address = DefaultAddress
+	}
+	if config.RetryFor == 0 {
+		config.RetryFor = DefaultRetryFor
+	}
+	if _, _, err := net.SplitHostPort(config.Address); err != nil || strings.Contains(config.Address, "/") {
+		return nil, fmt.Errorf("the server's address %q is not of the form HOST:PORT", config.Address)
+	}
+	token := bearer{config.Token, config.TokenFile}
+	if _, err := token.read(); err != nil {
+		return nil, err
+	}
+	transport, err := config.transport()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := grpc.NewClient(config.Address,
+		grpc.WithTransportCredentials(transport),
+		grpc.WithPerRPCCredentials(token),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Message), grpc.MaxCallSendMsgSize(limits.Message)),
+		grpc.WithChainUnaryInterceptor(retry(config.RetryFor), verify),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Address, err)
+	}
+	return &Client{bootstorev1.NewBootstoreServiceClient(conn), conn}, nil
+}
+
+// Close ends the connection and its calls.
+func (c *Client) Close() error { return c.conn.Close() }
+
+// IsLoopback reports whether a HOST:PORT is on this machine.
+func IsLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+func (c Config) transport() (credentials.TransportCredentials, error) {
+	switch {
+	case c.CAFile != "" && c.InsecurePlaintext:
+		return nil, errors.New("a CA is of no use without TLS: drop one of the two settings")
+	case c.InsecurePlaintext, c.CAFile == "" && IsLoopback(c.Address):
+		return insecure.NewCredentials(), nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		pem, err := os.ReadFile(c.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the CA: %w", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", c.CAFile)
+		}
+	}
+	return credentials.NewTLS(config), nil
+}
+
+type bearer struct{ token, file string }
+
+func (b bearer) read() (string, error) {
+	token := b.token
+	if token == "" && b.file != "" {
+		text, err := os.ReadFile(b.file)
+		if err != nil {
+			return "", fmt.Errorf("reading the token: %w", err)
+		}
+		token = strings.TrimPrefix(string(text), "\ufeff")
+	}
+	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("the token is empty, or is not one word of ASCII")
+	}
+	return token, nil
+}
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	token, err := b.read()
+	if err != nil {
+		return nil, status.Error(codes.Unauthenticated, err.Error())
+	}
+	return map[string]string{"authorization": "Bearer " + token}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false }

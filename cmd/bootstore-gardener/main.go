@@ -1,0 +1,94 @@
+// Bootstore-gardener keeps the Workers of a Gardener seed pointing at their pools in bootstore.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/bootstore/bootstore/clients/client"
+	"github.com/bootstore/bootstore/cmd/internal/program"
+	"github.com/bootstore/bootstore/server/reconciler"
+)
+
+func main() { program.Run(rootCommand()) }
+
+type options struct {
+	kubeconfig, selector, deliver string
+	store                         client.Config
+	reconciler                    reconciler.Config
+	logging                       program.Logging
+}
+
+func rootCommand() *cobra.Command {
+	o := &options{}
+	root := &cobra.Command{
+		Use:   "bootstore-gardener",
+		Short: "Keep Gardener Workers pointing at their userData in bootstore",
+		Long: "Keep Gardener Workers pointing at their userData in bootstore.\n\n" +
+			"Every flag is also an environment variable: --token-file is BOOTSTORE_TOKEN_FILE.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(o.complete(), o.connect()); err != nil {
+				return err
+			}
+			defer o.reconciler.Store.Close()
+			return reconciler.Run(cmd.Context(), o.reconciler)
+		},
+	}
+	shared := root.PersistentFlags()
+	shared.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig of the seed (default $KUBECONFIG, ~/.kube/config or the pod's service account)")
+	shared.StringVar(&o.selector, "namespace-selector", reconciler.DefaultNamespaceSelector, "label selector of the namespaces to act in")
+	shared.StringVar(&o.deliver, "deliver", "copy", "what Workers get: copy")
+	shared.BoolVar(&o.reconciler.ProvidersReadRefs, "providers-read-refs", false, "drop inline userData where the Worker schema has both fields")
+	o.logging.AddFlags(shared)
+
+	flags := root.Flags()
+	flags.StringVar(&o.store.Address, "server", client.DefaultAddress, "HOST:PORT of bootstore's gRPC API")
+	flags.StringVar(&o.store.CAFile, "server-ca", "", "PEM certificates to trust for the server; turns TLS on for loopback too")
+	flags.BoolVar(&o.store.InsecurePlaintext, "insecure-plaintext", false, "use no TLS to the server, even off loopback")
+	flags.StringVar(&o.store.TokenFile, "token-file", "", "file with a write token for all clusters (default $BOOTSTORE_TOKEN)")
+	flags.StringVar(&o.reconciler.MetricsAddr, "metrics-addr", "", "address of /metrics (default none)")
+	return root
+}
+
+// complete turns the shared flags into the reconciler's configuration.
+func (o *options) complete() (err error) {
+	config := &o.reconciler
+	if config.Logger, err = o.logging.Logger(); err != nil {
+		return err
+	}
+	ctrllog.SetLogger(logr.FromSlogHandler(config.Logger.Handler()))
+	klog.SetSlogLogger(config.Logger)
+	if o.deliver != "copy" {
+		return fmt.Errorf("--deliver is %q, not copy", o.deliver)
+	}
+	if config.NamespaceSelector, err = labels.Parse(o.selector); err != nil {
+		return fmt.Errorf("--namespace-selector: %w", err)
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.kubeconfig
+	if config.Kubernetes, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig(); err != nil {
+		return fmt.Errorf("--kubeconfig: %w", err)
+	}
+	return nil
+}
+
+func (o *options) connect() (err error) {
+	if o.store.TokenFile == "" {
+		if o.store.Token = os.Getenv("BOOTSTORE_TOKEN"); o.store.Token == "" {
+			return errors.New("set --token-file; `bootstore token create gardener --role write` prints a token")
+		}
+	}
+	o.store.RetryFor = 500 * time.Millisecond // jobs are repeated anyway, and admission must not wait
+	o.reconciler.Store, err = client.New(o.store)
+	return err
+}

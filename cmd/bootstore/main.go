@@ -1,0 +1,40 @@
+// Bootstore stores machine bootstrap data once and serves it by reference.
+// This program is both the server and its command-line client.
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bootstore/bootstore/clients/cli"
+	"github.com/bootstore/bootstore/cmd/internal/program"
+	"github.com/bootstore/bootstore/server"
+)
+
+func main() { program.Run(rootCommand()) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bootstore",
+		Short: "Store machine bootstrap data once, and serve it by reference",
+		Long: "Store machine bootstrap data once, and serve it by reference.\n\n" +
+			"Every flag is also an environment variable: --data-dir is BOOTSTORE_DATA_DIR.",
+	}
+	root.AddCommand(serveCommand(), keygenCommand(), keyCommand())
+	root.AddCommand(cli.Commands(cli.Local{DataDir: defaultDataDir(), TokenName: server.AdminTokenName})...)
+	return root
+}
+
+// defaultDataDir follows the XDG base directories. Without a home folder it is "".
+func defaultDataDir() string {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "bootstore")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "bootstore")
+}

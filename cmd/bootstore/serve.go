@@ -1,0 +1,44 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/bootstore/bootstore/cmd/internal/program"
+	"github.com/bootstore/bootstore/server"
+)
+
+func serveCommand() *cobra.Command {
+	config := server.DefaultConfig()
+	var logging program.Logging
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.Logger, err = logging.Logger(); err != nil {
+				return err
+			}
+			running, err := server.Start(cmd.Context(), config)
+			if err != nil {
+				return err
+			}
+			return running.Wait()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.DataDir, "data-dir", defaultDataDir(), "folder for admin.token, and by default the store and master.key")
+	flags.StringVar(&config.KeyFile, "key-file", "", "key file (default master.key in the data folder)")
+	flags.StringVar(&config.GRPCAddr, "grpc-addr", config.GRPCAddr, "address of the gRPC API")
+	flags.StringVar(&config.HTTPAddr, "http-addr", config.HTTPAddr, "address of the REST API, health and metrics")
+	flags.StringVar(&config.BootAddr, "boot-addr", config.BootAddr, "address that machines fetch from")
+	flags.StringVar(&config.BootURL, "boot-url", "", "URL of the boot listener as machines see it (default from --boot-addr)")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM certificate chain for all listeners; reloaded on change")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM private key of --tls-cert")
+	flags.BoolVar(&config.InsecurePlaintext, "insecure-plaintext", false, "allow listeners off loopback without TLS")
+	flags.DurationVar(&config.GracePeriod, "grace-period", config.GracePeriod, "how long content is served after it loses its last holder")
+	flags.DurationVar(&config.CollectInterval, "collect-interval", config.CollectInterval, "how often to remove content past its grace period")
+	flags.Uint32Var(&config.CacheMiB, "cache-mib", config.CacheMiB, "memory for cached content, in MiB")
+	flags.DurationVar(&config.ShutdownTimeout, "shutdown-timeout", config.ShutdownTimeout, "how long requests may finish after SIGTERM")
+	logging.AddFlags(flags)
+	return cmd
+}

@@ -1,0 +1,73 @@
+// Package apierror is the one place where errors become gRPC and HTTP statuses.
+package apierror
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+const noReason = bootstorev1.ErrorReason_ERROR_REASON_UNSPECIFIED
+
+var statuses = map[fault.Kind]struct {
+	code   codes.Code
+	reason bootstorev1.ErrorReason
+	http   int
+}{
+	fault.Invalid:         {codes.InvalidArgument, noReason, http.StatusBadRequest},
+	fault.Unauthenticated: {codes.Unauthenticated, noReason, http.StatusUnauthorized},
+	fault.Forbidden:       {codes.PermissionDenied, noReason, http.StatusForbidden},
+	fault.NotFound:        {codes.NotFound, noReason, http.StatusNotFound},
+	fault.Exists:          {codes.AlreadyExists, noReason, http.StatusConflict},
+	fault.Refused:         {codes.FailedPrecondition, noReason, http.StatusConflict},
+	fault.CursorExpired:   {codes.OutOfRange, noReason, http.StatusGone},
+	fault.Stale:           {codes.FailedPrecondition, bootstorev1.ErrorReason_ERROR_REASON_STALE_REVISION, http.StatusPreconditionFailed},
+	fault.TooLarge:        {codes.ResourceExhausted, noReason, http.StatusRequestEntityTooLarge},
+	fault.NoStub:          {codes.FailedPrecondition, bootstorev1.ErrorReason_ERROR_REASON_NO_STUB, http.StatusUnprocessableEntity},
+	fault.Damaged:         {codes.DataLoss, noReason, http.StatusInternalServerError},
+	fault.Unavailable:     {codes.Unavailable, noReason, http.StatusServiceUnavailable},
+	fault.Full:            {codes.ResourceExhausted, bootstorev1.ErrorReason_ERROR_REASON_STORE_FULL, http.StatusInsufficientStorage},
+}
+
+// Status returns the gRPC status of err. An error of no known kind keeps its text to itself.
+func Status(err error) *status.Status {
+	if mapped, ok := statuses[fault.KindOf(err)]; ok {
+		st := status.New(mapped.code, err.Error())
+		if mapped.reason == noReason {
+			return st
+		}
+		detailed, _ := st.WithDetails(&errdetails.ErrorInfo{Reason: mapped.reason.String(), Domain: "bootstore"}) // fails only for OK
+		return detailed
+	}
+	if st, ok := status.FromError(err); ok {
+		return st
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return status.FromContextError(err)
+	}
+	return status.New(codes.Internal, "internal error: see the server's log")
+}
+
+// HTTP returns the HTTP status of a gRPC status.
+func HTTP(st *status.Status) int {
+	reason := noReason.String()
+	for _, detail := range st.Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			reason = info.GetReason()
+		}
+	}
+	for _, mapped := range statuses {
+		if mapped.code == st.Code() && mapped.reason.String() == reason {
+			return mapped.http
+		}
+	}
+	return runtime.HTTPStatusFromCode(st.Code())
+}

@@ -1,0 +1,125 @@
+// Package auth issues API tokens, and decides who a caller is and what it may do.
+//
+// A token reads bst_CLUSTER_NAME_SECRET. The store keeps only a MAC of it.
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"strings"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/fault"
+	"github.com/bootstore/bootstore/storage/keyring"
+)
+
+const prefix = "bst_"
+
+// Admin is the token in admin.token. It derives from the key file, so every
+// replica has it and it outlives a lost store.
+var Admin = Identity{TokenID: storage.TokenID{Name: "admin"}, Role: bootstorev1.Role_ROLE_ADMIN}
+
+var (
+	errNoToken  = fault.Unauthenticated.Errorf("no token: send `Authorization: Bearer TOKEN`; the first is in the server's admin.token file")
+	errBadToken = fault.Unauthenticated.Errorf("the token is unknown or revoked")
+)
+
+// Identity is an authenticated caller.
+type Identity struct {
+	storage.TokenID
+	Role bootstorev1.Role
+}
+
+// Authorize refuses a caller without role in cluster, or in all clusters if that is "".
+func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
+	if id.Cluster != "" && id.Cluster != cluster {
+		return fault.Forbidden.Errorf("token %q is only for cluster %q", id.Name, id.Cluster)
+	}
+	if id.Role < role {
+		return fault.Forbidden.Errorf("token %q has the role %s, and this needs %s", id.Name, roleName(id.Role), roleName(role))
+	}
+	return nil
+}
+
+func roleName(role bootstorev1.Role) string {
+	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
+}
+
+// Authority issues and checks tokens.
+type Authority struct {
+	Store *storage.Store
+	Keys  func() *keyring.Keyring
+}
+
+func format(id storage.TokenID, secret []byte) string {
+	return prefix + id.Cluster + "_" + id.Name + "_" + hex.EncodeToString(secret)
+}
+
+// AdminToken returns the bearer token of Admin.
+func AdminToken(keys *keyring.Keyring) string {
+	return format(Admin.TokenID, keys.Admin.AppendMAC(nil, []byte("admin token")))
+}
+
+func (a Authority) proof(role int32, token string) []byte {
+	return a.Keys().Token.AppendMAC(nil, append([]byte{byte(role)}, token...))
+}
+
+// Issue creates a token and returns it with its bearer form.
+func (a Authority) Issue(ctx context.Context, id Identity) (storage.Token, string, error) {
+	if id.Role < bootstorev1.Role_ROLE_READ || id.Role > bootstorev1.Role_ROLE_ADMIN {
+		return storage.Token{}, "", fault.Invalid.Errorf("the role must be ROLE_READ, ROLE_WRITE or ROLE_ADMIN")
+	}
+	if id.Name == Admin.Name {
+		return storage.Token{}, "", fault.Exists.Errorf("the name %q belongs to the token in admin.token: choose another", id.Name)
+	}
+	secret := make([]byte, 32)
+	rand.Read(secret)
+	bearer := format(id.TokenID, secret)
+	token, err := a.Store.CreateToken(ctx, id.TokenID, int32(id.Role), a.proof(int32(id.Role), bearer))
+	return token, bearer, err
+}
+
+// Revoke ends a token.
+func (a Authority) Revoke(ctx context.Context, id storage.TokenID) error {
+	if id == Admin.TokenID {
+		return fault.Refused.Errorf("the token in admin.token comes from the key file: end it with `bootstore key replace-admin`")
+	}
+	return a.Store.RevokeToken(ctx, id)
+}
+
+// Authenticate returns the caller that the value of an Authorization header stands for.
+// A replica that is cut off from its backend could miss a revocation, so it admits nobody.
+func (a Authority) Authenticate(ctx context.Context, authorization string) (Identity, error) {
+	scheme, bearer, _ := strings.Cut(authorization, " ")
+	if bearer = strings.TrimSpace(bearer); bearer == "" || !strings.EqualFold(scheme, "Bearer") {
+		return Identity{}, errNoToken
+	}
+	rest, ok := strings.CutPrefix(bearer, prefix)
+	var id storage.TokenID
+	id.Cluster, rest, _ = strings.Cut(rest, "_")
+	id.Name, _, _ = strings.Cut(rest, "_")
+	if !ok || id.Check() != nil {
+		return Identity{}, errBadToken
+	}
+	if id == Admin.TokenID {
+		if !hmac.Equal([]byte(bearer), []byte(AdminToken(a.Keys()))) {
+			return Identity{}, errBadToken
+		}
+		return Admin, a.Store.Ready()
+	}
+	if err := a.Store.Ready(); err != nil {
+		return Identity{}, err
+	}
+	token, err := a.Store.Token(ctx, id)
+	if err != nil && !errors.Is(err, fault.NotFound) {
+		return Identity{}, err
+	}
+	if err != nil || !hmac.Equal(token.GetProof(), a.proof(token.GetRole(), bearer)) {
+		return Identity{}, errBadToken
+	}
+	return Identity{id, bootstorev1.Role(token.GetRole())}, nil
+}

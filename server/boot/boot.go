@@ -1,0 +1,72 @@
+// Package boot is the listener that machines fetch from. It serves boot links and nothing else.
+//
+// It uses fasthttp because net/http costs twice the CPU time for each fetch.
+package boot
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/valyala/fasthttp"
+
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/digest"
+	"github.com/bootstore/bootstore/storage/keyring"
+)
+
+// Fetcher gives what a link serves, as storage.Store does.
+type Fetcher interface {
+	Fetch(ctx context.Context, link storage.Link) ([]byte, digest.Digest, error)
+}
+
+// Config is what a Server works with.
+type Config struct {
+	Store Fetcher
+	Keys  func() *keyring.Keyring
+	// PathPrefix may precede a link: a proxy may or may not strip it.
+	PathPrefix string
+	Metrics    prometheus.Registerer
+}
+
+const (
+	readTimeout = 10 * time.Second
+	idleTimeout = 30 * time.Second
+)
+
+// Server is the boot listener.
+type Server struct {
+	config  Config
+	http    *fasthttp.Server
+	metrics *metrics
+}
+
+// New returns a Server.
+func New(config Config) *Server {
+	s := &Server{config: config, metrics: newMetrics(config.Metrics)}
+	s.http = &fasthttp.Server{
+		Handler:     s.handle,
+		ReadTimeout: readTimeout,
+		IdleTimeout: idleTimeout,
+		// Header and a usual payload leave in one system call.
+		WriteBufferSize:              16 << 10,
+		MaxRequestBodySize:           1 << 10,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		CloseOnShutdown:              true,
+		// fasthttp's messages quote requests, which hold links.
+		Logger: silence{},
+	}
+	return s
+}
+
+type silence struct{}
+
+func (silence) Printf(string, ...any) {}
+
+// Serve answers on listener until Shutdown.
+func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(listener) }
+
+// Shutdown waits for the fetches in flight, until ctx ends.
+func (s *Server) Shutdown(ctx context.Context) error { return s.http.ShutdownWithContext(ctx) }

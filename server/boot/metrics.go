@@ -1,0 +1,32 @@
+package boot
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/valyala/fasthttp"
+)
+
+type metrics struct {
+	requests *prometheus.CounterVec
+	served   prometheus.Counter
+}
+
+func newMetrics(registry prometheus.Registerer) *metrics {
+	requests := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "bootstore_boot_requests_total", Help: "Requests to the boot listener, by HTTP status.",
+	}, []string{"code"})
+	// An alert on a rate needs the series from the start.
+	requests.WithLabelValues("404")
+	requests.WithLabelValues("503")
+	return &metrics{requests, requests.WithLabelValues("200")}
+}
+
+func (m *metrics) count(code int) {
+	if code == fasthttp.StatusOK {
+		m.served.Inc()
+	} else {
+		m.requests.WithLabelValues(strconv.Itoa(code)).Inc()
+	}
+}

@@ -1,0 +1,94 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/bootstore/bootstore/server/link"
+	"github.com/bootstore/bootstore/storage"
+)
+
+// Config holds the flags of `bootstore serve`, which errors name.
+type Config struct {
+	DataDir string
+	// KeyFile is by default master.key in DataDir.
+	KeyFile string
+
+	GRPCAddr, HTTPAddr, BootAddr string
+	// BootURL is by default made from the boot listener's address.
+	BootURL string
+
+	TLSCert, TLSKey   string
+	InsecurePlaintext bool
+
+	GracePeriod     time.Duration
+	CollectInterval time.Duration
+	CacheMiB        uint32
+	ShutdownTimeout time.Duration
+
+	Logger *slog.Logger
+}
+
+// DefaultConfig returns the defaults of all that has a fixed one.
+func DefaultConfig() Config {
+	return Config{
+		GRPCAddr: "127.0.0.1:7440", HTTPAddr: "127.0.0.1:7441", BootAddr: "127.0.0.1:7442",
+		GracePeriod: storage.DefaultGrace, CollectInterval: 10 * time.Minute,
+		CacheMiB: storage.DefaultCacheBytes >> 20, ShutdownTimeout: 20 * time.Second,
+		Logger: slog.New(slog.DiscardHandler),
+	}
+}
+
+func (c Config) check() error {
+	switch {
+	case c.DataDir == "":
+		return errors.New("there is no home folder to keep the data in: set --data-dir")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case c.GracePeriod < 0:
+		return errors.New("--grace-period is negative")
+	case c.CollectInterval <= 0:
+		return errors.New("--collect-interval must be above 0")
+	case c.CacheMiB == 0:
+		return errors.New("--cache-mib must be above 0")
+	}
+	if c.BootURL != "" {
+		if _, err := link.ParseBaseURL(c.BootURL); err != nil {
+			return fmt.Errorf("--boot-url: %w", err)
+		}
+	}
+	return errors.Join(c.checkAddr("--grpc-addr", c.GRPCAddr), c.checkAddr("--http-addr", c.HTTPAddr), c.checkAddr("--boot-addr", c.BootAddr))
+}
+
+func (c Config) checkAddr(flag, addr string) error {
+	resolved, err := net.ResolveTCPAddr("tcp", addr)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", flag, err)
+	case !resolved.IP.IsLoopback() && c.TLSCert == "" && !c.InsecurePlaintext:
+		return fmt.Errorf("%s %s is not on loopback, and would carry credentials unencrypted: set --tls-cert and --tls-key, or --insecure-plaintext", flag, addr)
+	case flag == "--boot-addr" && c.BootURL == "" && (resolved.IP == nil || resolved.IP.IsUnspecified()):
+		return fmt.Errorf("--boot-addr %s is a wildcard: set --boot-url to the address that machines see", addr)
+	}
+	return nil
+}
+
+// bootURL returns the base of boot links, given where the boot listener ended up.
+func (c Config) bootURL(listening net.Addr) (link.BaseURL, error) {
+	if c.BootURL != "" {
+		return link.ParseBaseURL(c.BootURL)
+	}
+	host, _, _ := net.SplitHostPort(c.BootAddr)
+	_, port, _ := net.SplitHostPort(listening.String())
+	return link.ParseBaseURL(c.scheme() + "://" + net.JoinHostPort(host, port))
+}
+
+func (c Config) scheme() string {
+	if c.TLSCert != "" {
+		return "https"
+	}
+	return "http"
+}

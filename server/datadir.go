@@ -1,0 +1,70 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/reload"
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/bolt"
+	"github.com/bootstore/bootstore/storage/keyring"
+	"github.com/bootstore/bootstore/storage/privatefile"
+)
+
+// The files in the data folder.
+const (
+	KeyFileName    = "master.key"
+	AdminTokenName = "admin.token"
+	storeFileName  = "store.db"
+)
+
+func (c Config) keyFile() string {
+	if c.KeyFile != "" {
+		return c.KeyFile
+	}
+	return filepath.Join(c.DataDir, KeyFileName)
+}
+
+func (c Config) openBackend() (storage.Backend, error) {
+	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("--data-dir: %w", err)
+	}
+	backend, err := bolt.Open(filepath.Join(c.DataDir, storeFileName))
+	if errors.Is(err, bolt.ErrInUse) {
+		return nil, fmt.Errorf("the data folder %s is in use by another bootstore server: stop that, or set --data-dir", c.DataDir)
+	}
+	return backend, err
+}
+
+// openKeys reads the key file. It makes one only for an embedded store that is new.
+func (c Config) openKeys(ctx context.Context, backend storage.Backend) (*reload.Value[keyring.Keyring], error) {
+	path := c.keyFile()
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		spaces, err := backend.Spaces(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(spaces) > 0:
+			return nil, fmt.Errorf("the key file %s is missing, and the store cannot be read without it: put it back, or set --key-file", path)
+		case backend.Shared():
+			return nil, fmt.Errorf("the key file %s is missing: make one with `bootstore keygen FILE`, and give it to every replica as --key-file", path)
+		}
+		if _, err := keyring.Create(path); err != nil {
+			return nil, err
+		}
+	}
+	return reload.New(func() (*keyring.Keyring, error) { return keyring.Load(path) }, path)
+}
+
+func (c Config) writeAdminToken(keys *keyring.Keyring) error {
+	path, token := filepath.Join(c.DataDir, AdminTokenName), auth.AdminToken(keys)+"\n"
+	if old, _ := os.ReadFile(path); string(old) == token {
+		return nil
+	}
+	return privatefile.Replace(path, []byte(token))
+}

@@ -1,0 +1,93 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+const jsonType = "application/json"
+
+var jsonReplies = &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}
+
+// codec passes a body that is a bytes field as it is, and any other as strict JSON.
+type codec struct{}
+
+func (codec) ContentType(v any) string {
+	if _, raw := v.(interface{ XXX_ResponseBody() any }); raw {
+		return "application/octet-stream"
+	}
+	return jsonType
+}
+
+func (codec) Marshal(v any) ([]byte, error) {
+	if raw, ok := v.([]byte); ok {
+		return raw, nil
+	}
+	text, err := jsonReplies.Marshal(v)
+	return append(text, '\n'), err
+}
+
+// Delimiter adds nothing between the replies of a stream: each ends its own line.
+func (codec) Delimiter() []byte { return nil }
+
+func (c codec) NewEncoder(w io.Writer) runtime.Encoder { return jsonReplies.NewEncoder(w) }
+
+func (c codec) NewDecoder(r io.Reader) runtime.Decoder {
+	return runtime.DecoderFunc(func(v any) error {
+		buffered, _ := r.(body)
+		if len(buffered.data) == 0 {
+			return io.EOF
+		}
+		return c.Unmarshal(buffered.data, v)
+	})
+}
+
+func (codec) Unmarshal(data []byte, v any) error {
+	if raw, ok := v.(*[]byte); ok {
+		*raw = data
+		return nil
+	}
+	// A body that is one field of the request comes as the address of that nil field.
+	if field := reflect.ValueOf(v).Elem(); field.Kind() == reflect.Pointer {
+		field.Set(reflect.New(field.Type().Elem()))
+		v = field.Interface()
+	}
+	message, ok := v.(proto.Message)
+	if !ok {
+		return fmt.Errorf("a body cannot fill a %T", v)
+	}
+	if err := protojson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), message); err != nil {
+		return withoutValues(err)
+	}
+	return nil
+}
+
+var (
+	jsonPlace = regexp.MustCompile(`\(line \d+:\d+\)`)
+	jsonCause = regexp.MustCompile(`^proto:[^(]*\(line \d+:\d+\): ((?:unknown|duplicate) field "[\w.-]{1,64}"|invalid value for \w+ field \w+|invalid google.protobuf.\w+ value|error parsing "\w+", oneof \S+ is already set)`)
+)
+
+// withoutValues rewords an error of protojson, which quotes what it cannot
+// parse. That may be userData.
+func withoutValues(err error) error {
+	cause := "it is not JSON of the right shape"
+	if match := jsonCause.FindStringSubmatch(err.Error()); match != nil {
+		cause = match[1]
+	}
+	if strings.Contains(cause, "bytes field") {
+		cause += ", which takes base64"
+	}
+	if place := jsonPlace.FindString(err.Error()); place != "" {
+		cause += " " + place
+	}
+	return errors.New("bad request body: " + cause)
+}

@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/bootstore/bootstore/gen"
+	"github.com/bootstore/bootstore/server/gateway"
+	"github.com/bootstore/bootstore/server/service"
+	"github.com/bootstore/bootstore/storage/limits"
+)
+
+func (s *Server) serveHTTP(listener net.Listener, api *service.Service) error {
+	conn, err := s.connectInMemory(api)
+	if err != nil {
+		return err
+	}
+	rest, err := gateway.New(s.lifetime, conn, s.authority)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", rest)
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{DisableCompression: true}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(gen.OpenAPI)
+	})
+	server := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
+	}
+	s.drains = append(s.drains, func(ctx context.Context) error { return errors.Join(server.Shutdown(ctx), server.Close()) })
+	s.serve(s.secure(listener, "h2", "http/1.1"), server.Serve)
+	return nil
+}
+
+// readiness stays good while the backend is out of reach: cached boot links still
+// work, and taking every replica out of service would end that.
+func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
+	switch {
+	case s.lifetime.Err() != nil:
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case s.store.Ready() != nil:
+		fmt.Fprintln(w, "ok, for cached boot links only: the backend is out of reach")
+	default:
+		fmt.Fprintln(w, "ok")
+	}
+}
+
+// connectInMemory gives the gateway a connection to the service that needs no certificate.
+func (s *Server) connectInMemory(api *service.Service) (*grpc.ClientConn, error) {
+	listener, server := bufconn.Listen(128<<10), newGRPCServer(api)
+	s.serve(listener, server.Serve)
+	s.closers = append(s.closers, func() error { server.Stop(); return nil })
+	conn, err := grpc.NewClient("passthrough:///gateway",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Message)),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("connecting the gateway: %w", err)
+	}
+	s.closers = append(s.closers, conn.Close)
+	return conn, nil
+}

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// startMaintenance starts the work that no request asks for.
+func (s *Server) startMaintenance() {
+	log, metrics := s.config.Logger, promauto.With(s.registry)
+	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "bootstore_backend_up", Help: "1 while the server hears from its backend."}, func() float64 {
+		if s.store.Ready() != nil {
+			return 0
+		}
+		return 1
+	})
+	s.tasks.Go(func() {
+		s.keys.Follow(s.lifetime, log, func() {
+			if err := s.config.writeAdminToken(s.keys.Get()); err != nil {
+				log.Error("admin.token is out of date", "error", err)
+			}
+		})
+	})
+
+	collected := metrics.NewCounter(prometheus.CounterOpts{Name: "bootstore_collected_blobs_total", Help: "Blobs that this server removed after their grace period."})
+	failures := metrics.NewCounter(prometheus.CounterOpts{Name: "bootstore_collection_failures_total", Help: "Rounds of collection that failed."})
+	s.every(s.config.CollectInterval, func() {
+		removed, err := s.store.CollectAll(s.lifetime)
+		if collected.Add(float64(removed)); removed > 0 {
+			log.Info("collected", "blobs", removed)
+		}
+		if err != nil && s.lifetime.Err() == nil {
+			failures.Inc()
+			log.Error("collection failed", "error", err)
+		}
+	})
+}
+
+func (s *Server) every(interval time.Duration, task func()) {
+	s.tasks.Go(func() {
+		for {
+			select {
+			case <-s.lifetime.Done():
+				return
+			case <-time.After(interval):
+				task()
+			}
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/digest"
+)
+
+// parallelism bounds one job's requests in flight.
+const parallelism = 16
+
+// job is one pass over one Worker.
+type job struct {
+	*Reconciler
+	worker *worker
+	// ledger is the Worker's, as it was found.
+	ledger ledger
+	pools  []*pool
+	// others are the cluster's pools that the Worker does not have.
+	others []*bootstorev1.Pool
+	// contents holds the bytes that the job has come across, by digest.
+	contents sync.Map
+	// savedInline returns the inline userData that the ledger leads to, by pool.
+	savedInline func() (map[string][]byte, error)
+}
+
+// pool is what a job knows of one of the Worker's pools.
+type pool struct {
+	poolSpec
+	index int
+	entry entry
+	// pushed says that the spec holds what was pushed, not what Gardener wrote.
+	pushed bool
+	// stored is the pool in bootstore, if it is there.
+	stored *bootstorev1.Pool
+	// problem, if set, is why the pool is left as it is.
+	problem string
+}
+
+func (r *Reconciler) newJob(ctx context.Context, w *worker) (*job, error) {
+	found, err := w.ledger()
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Reconciler: r, worker: w, ledger: found}
+	j.savedInline = sync.OnceValues(func() (map[string][]byte, error) { return j.loadSaved(ctx) })
+	count := map[string]int{}
+	for _, spec := range w.Spec.Pools {
+		count[spec.Name]++
+	}
+	for i, spec := range w.Spec.Pools {
+		p := &pool{poolSpec: spec, index: i}
+		p.entry, p.pushed = observe(spec, found.Pools[spec.Name])
+		if err := storage.CheckName("pool", spec.Name); err != nil {
+			p.problem = err.Error()
+		} else if count[spec.Name] > 1 {
+			p.problem = "the Worker has several pools of this name"
+		} else if !p.pushed && !p.entry.hasSource() {
+			p.problem = "it has no userData"
+		}
+		j.pools = append(j.pools, p)
+	}
+	return j, nil
+}
+
+// sound returns the pools without a problem.
+func (j *job) sound() []*pool { return filter(j.pools, func(p *pool) bool { return p.problem == "" }) }
+
+// remember notes content, so that the job need not fetch it.
+func (j *job) remember(data []byte) digest.Digest {
+	d := digest.Of(data)
+	j.contents.Store(d, data)
+	return d
+}
+
+func (j *job) content(ctx context.Context, d digest.Digest) ([]byte, error) {
+	if known, ok := j.contents.Load(d); ok {
+		return known.([]byte), nil
+	}
+	blob, err := j.store.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: j.worker.Namespace, Digest: d.String()})
+	if err != nil {
+		return nil, fmt.Errorf("fetching from bootstore: %w", err)
+	}
+	j.contents.Store(d, blob.GetData())
+	return blob.GetData(), nil
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// inParallel calls fn for each item, and stops at the first error.
+func inParallel[T any](ctx context.Context, items []T, fn func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	for i, item := range items {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return fn(ctx, i, item)
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,192 @@
+// Package server assembles a bootstore server: the store, and the gRPC, REST and boot listeners.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/boot"
+	"github.com/bootstore/bootstore/server/link"
+	"github.com/bootstore/bootstore/server/reload"
+	"github.com/bootstore/bootstore/server/service"
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/keyring"
+)
+
+// Server is a running server.
+type Server struct {
+	// GRPCAddr, HTTPURL and BootURL say where it listens.
+	GRPCAddr, HTTPURL string
+	BootURL           link.BaseURL
+
+	config    Config
+	store     *storage.Store
+	keys      *reload.Value[keyring.Keyring]
+	tls       *tls.Config // nil for plaintext
+	registry  *prometheus.Registry
+	authority auth.Authority
+
+	// lifetime ends when shutdown begins; its cause is a listener's failure, if any.
+	lifetime context.Context
+	stop     context.CancelCauseFunc
+	// drains let requests finish, and run at once. Then closers run, last first.
+	drains  []func(context.Context) error
+	tasks   sync.WaitGroup
+	closers []func() error
+}
+
+// Start opens the store and begins to serve, until ctx ends. Call Wait afterwards.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, registry: prometheus.NewRegistry()}
+	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.lifetime, s.stop = context.WithCancelCause(ctx)
+	for _, step := range []func() error{s.loadCertificate, s.openStore, s.listen} {
+		if err := step(); err != nil {
+			s.stop(err)
+			return nil, errors.Join(err, s.shutDown())
+		}
+	}
+	s.startMaintenance()
+	config.Logger.Info("serving", "grpc", s.GRPCAddr, "rest", s.HTTPURL, "boot", s.BootURL, "admin_token_file", filepath.Join(config.DataDir, AdminTokenName))
+	return s, nil
+}
+
+// Wait returns once the server has shut down.
+func (s *Server) Wait() error {
+	<-s.lifetime.Done()
+	s.config.Logger.Info("shutting down")
+	err := s.shutDown()
+	if cause := context.Cause(s.lifetime); errors.Is(cause, errListener) {
+		err = errors.Join(cause, err)
+	}
+	return err
+}
+
+func (s *Server) shutDown() (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.ShutdownTimeout)
+	defer cancel()
+	var drains sync.WaitGroup
+	for _, drain := range s.drains {
+		drains.Go(func() {
+			if err := drain(ctx); err != nil {
+				s.config.Logger.Warn("cut off requests in flight", "error", err)
+			}
+		})
+	}
+	drains.Wait()
+	for _, closer := range slices.Backward(s.closers) {
+		if failure := closer(); !errors.Is(failure, net.ErrClosed) {
+			err = errors.Join(err, failure)
+		}
+	}
+	s.tasks.Wait()
+	return err
+}
+
+func (s *Server) loadCertificate() error {
+	if s.config.TLSCert == "" {
+		return nil
+	}
+	certificate, err := reload.New(func() (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
+		return &pair, err
+	}, s.config.TLSCert, s.config.TLSKey)
+	if err != nil {
+		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil) })
+	s.tls = &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Get(), nil },
+	}
+	return nil
+}
+
+func (s *Server) openStore() error {
+	backend, err := s.config.openBackend()
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, backend.Close)
+	if s.keys, err = s.config.openKeys(s.lifetime, backend); err != nil {
+		return err
+	}
+	s.store, err = storage.Open(s.lifetime, backend, storage.Options{
+		Keys: s.keys.Get, Grace: s.config.GracePeriod, CacheBytes: uint64(s.config.CacheMiB) << 20, Logger: s.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() error { s.store.Close(); return nil })
+	s.authority = auth.Authority{Store: s.store, Keys: s.keys.Get}
+	return s.config.writeAdminToken(s.keys.Get())
+}
+
+func (s *Server) listen() (err error) {
+	var grpcListener, httpListener, bootListener net.Listener
+	for _, l := range []struct {
+		into       *net.Listener
+		flag, addr string
+	}{
+		{&grpcListener, "--grpc-addr", s.config.GRPCAddr},
+		{&httpListener, "--http-addr", s.config.HTTPAddr},
+		{&bootListener, "--boot-addr", s.config.BootAddr},
+	} {
+		// Each listener has timeouts or pings of its own, so TCP probes would only cost system calls.
+		if *l.into, err = (&net.ListenConfig{KeepAlive: -1}).Listen(s.lifetime, "tcp", l.addr); err != nil {
+			return fmt.Errorf("%s: %w", l.flag, err)
+		}
+		s.closers = append(s.closers, (*l.into).Close)
+	}
+	s.GRPCAddr, s.HTTPURL = grpcListener.Addr().String(), s.config.scheme()+"://"+httpListener.Addr().String()
+	if s.BootURL, err = s.config.bootURL(bootListener.Addr()); err != nil {
+		return fmt.Errorf("set --boot-url: %w", err)
+	}
+	api := service.New(service.Config{
+		Store: s.store, Authority: s.authority, BootURL: s.BootURL, Logger: s.config.Logger, Metrics: s.registry, Lifetime: s.lifetime,
+	})
+	s.serveGRPC(grpcListener, api)
+	s.serveBoot(bootListener)
+	return s.serveHTTP(httpListener, api)
+}
+
+var errListener = errors.New("a listener failed")
+
+// serve runs a listener's loop. If that ends before the server does, it ends the server.
+func (s *Server) serve(listener net.Listener, loop func(net.Listener) error) {
+	s.tasks.Go(func() {
+		if err := loop(listener); err != nil && !errors.Is(err, http.ErrServerClosed) {
+			s.stop(fmt.Errorf("%w: %w", errListener, err))
+		}
+	})
+}
+
+// secure wraps a listener in TLS, if that is on.
+func (s *Server) secure(listener net.Listener, protocols ...string) net.Listener {
+	if s.tls == nil {
+		return listener
+	}
+	config := s.tls.Clone()
+	config.NextProtos = protocols
+	return tls.NewListener(listener, config)
+}
+
+func (s *Server) serveBoot(listener net.Listener) {
+	server := boot.New(boot.Config{Store: s.store, Keys: s.keys.Get, PathPrefix: s.BootURL.Path(), Metrics: s.registry})
+	s.drains = append(s.drains, server.Shutdown)
+	s.serve(s.secure(listener, "http/1.1"), server.Serve)
+}

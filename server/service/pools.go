@@ -1,0 +1,45 @@
+package service
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage"
+)
+
+// GetUserData implements the RPC.
+func (s *Service) GetUserData(ctx context.Context, req *bootstorev1.GetUserDataRequest) (*bootstorev1.UserData, error) {
+	p, err := s.Store.Content(ctx, req.GetCluster(), req.GetPool(), req.GetRevision())
+	return &bootstorev1.UserData{UserData: p.Data, Digest: p.Digest().String(), Revision: p.Revision()}, err
+}
+
+// GetPool implements the RPC.
+func (s *Service) GetPool(ctx context.Context, req *bootstorev1.GetPoolRequest) (*bootstorev1.Pool, error) {
+	p, err := s.Store.Pool(ctx, req.GetCluster(), req.GetPool())
+	return s.pool(p), err
+}
+
+// ListPools implements the RPC.
+func (s *Service) ListPools(ctx context.Context, req *bootstorev1.ListPoolsRequest) (*bootstorev1.ListPoolsResponse, error) {
+	pools, next, err := paginate(req, "pools "+req.GetCluster(), func(p storage.Pool) string { return p.Name },
+		func(after string, limit int) ([]storage.Pool, error) {
+			return s.Store.Pools(ctx, req.GetCluster(), after, limit)
+		})
+	return &bootstorev1.ListPoolsResponse{Pools: convert(pools, s.pool), NextPageToken: next}, err
+}
+
+// ResolvePools implements the RPC.
+func (s *Service) ResolvePools(ctx context.Context, req *bootstorev1.ResolvePoolsRequest) (*bootstorev1.ResolvePoolsResponse, error) {
+	pools, err := s.Store.Resolve(ctx, req.GetCluster(), req.GetNames(), req.GetIncludeUserData())
+	if err != nil {
+		return nil, err
+	}
+	return &bootstorev1.ResolvePoolsResponse{Pools: convert(pools, s.pool)}, nil
+}
+
+// DeletePool implements the RPC.
+func (s *Service) DeletePool(ctx context.Context, req *bootstorev1.DeletePoolRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.Store.DeletePool(ctx, storage.Target{Cluster: req.GetCluster(), Pool: req.GetPool(), Expected: req.ExpectedRevision})
+}

@@ -1,0 +1,47 @@
+// Package service implements bootstore.v1.BootstoreService. Handlers translate
+// and delegate; the guard in front of them authenticates, authorizes and audits.
+package service
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/link"
+	"github.com/bootstore/bootstore/storage"
+)
+
+// Config is what a Service works with.
+type Config struct {
+	Store     *storage.Store
+	Authority auth.Authority
+	BootURL   link.BaseURL
+	Logger    *slog.Logger
+	Metrics   prometheus.Registerer
+	// Lifetime ends when the server begins to shut down, and with it all watches.
+	Lifetime context.Context
+}
+
+// Service is the API.
+type Service struct {
+	bootstorev1.UnsafeBootstoreServiceServer // a missing RPC must not compile
+	Config
+
+	guarded *grpc.ServiceDesc
+}
+
+// New returns a Service.
+func New(config Config) *Service {
+	s := &Service{Config: config}
+	s.guarded = newGuard(config).wrap(bootstorev1.BootstoreService_ServiceDesc)
+	return s
+}
+
+// Register offers the service, behind its guard, on a server.
+func (s *Service) Register(server grpc.ServiceRegistrar) { server.RegisterService(s.guarded, s) }
+
+func (s *Service) url(l storage.Link) string { return s.BootURL.URL(s.Authority.Keys().Link, l) }

@@ -1,0 +1,36 @@
+package service
+
+import (
+	"context"
+
+	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+var eventTypes = map[recordv1.Event_Kind]bootstorev1.Event_Type{
+	recordv1.Event_KIND_POOL_CHANGED:    bootstorev1.Event_TYPE_POOL_CHANGED,
+	recordv1.Event_KIND_POOL_DELETED:    bootstorev1.Event_TYPE_POOL_DELETED,
+	recordv1.Event_KIND_LINKS_REVOKED:   bootstorev1.Event_TYPE_LINKS_REVOKED,
+	recordv1.Event_KIND_CLUSTER_CHANGED: bootstorev1.Event_TYPE_CLUSTER_CHANGED,
+	recordv1.Event_KIND_CLUSTER_DELETED: bootstorev1.Event_TYPE_CLUSTER_DELETED,
+}
+
+// Watch implements the RPC.
+func (s *Service) Watch(req *bootstorev1.WatchRequest, stream bootstorev1.BootstoreService_WatchServer) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	defer context.AfterFunc(s.Lifetime, cancel)()
+	err := s.Store.Watch(ctx, req.GetCluster(), req.GetCursor(), func(change *recordv1.Change, cursor string) error {
+		return stream.Send(&bootstorev1.WatchResponse{Cursor: cursor, Events: convert(change.GetEvents(), func(e *recordv1.Event) *bootstorev1.Event {
+			return &bootstorev1.Event{
+				Type: eventTypes[e.GetKind()], Cluster: change.GetSpace(), Pool: e.GetName(),
+				Revision: e.GetRevision(), Digest: digestText(e.GetDigest()),
+			}
+		})})
+	})
+	if s.Lifetime.Err() != nil {
+		return fault.Unavailable.Errorf("the server is shutting down: resume from the last cursor")
+	}
+	return err
+}
