@@ -10,7 +10,7 @@ build:
 ## test: every test, against real programs that it fetches into .tools/
 test:
 	scripts/fetch-test-tools
-	go test -race -timeout 20m ./...
+	go test -race -count=1 -timeout 20m ./...
 
 ## lint: go vet, golangci-lint and buf
 lint: $(BIN)/golangci-lint $(BIN)/buf $(TOOLS)/googleapis

@@ -1,0 +1,147 @@
+package api_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/genproto/googleapis/api/annotations"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/test/rig"
+)
+
+const (
+	read  = bootstorev1.Role_ROLE_READ
+	write = bootstorev1.Role_ROLE_WRITE
+	admin = bootstorev1.Role_ROLE_ADMIN
+)
+
+// needs is the role that each RPC needs.
+var needs = map[protoreflect.Name]bootstorev1.Role{
+	"GetCluster": read, "ListClusters": read, "GetUsage": read, "GetUserData": read, "GetPool": read, "ListPools": read,
+	"ResolvePools": read, "ListRevisions": read, "GetBootLink": read, "GetBlob": read, "Watch": read,
+	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write, "RollbackPool": write,
+	"PrunePool": write, "RevokeLinks": write, "PutBlob": write,
+	"DeleteCluster": admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
+}
+
+func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	conn, err := grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	require.NoError(t, err)
+	defer conn.Close()
+	revoked := s.NewToken("revoked", admin, "")
+	s.REST(http.MethodDelete, "/v1/tokens/revoked", "").JSON(t)
+	callers := []struct {
+		name, token string
+		role        bootstorev1.Role
+		foreign     bool
+	}{
+		{name: "no token"},
+		{name: "a revoked token", token: revoked},
+		{name: "a forged token", token: s.Token()[:len(s.Token())-1] + "x"},
+		{"a read token", s.NewToken("r", read, ""), read, false},
+		{"a write token", s.NewToken("w", write, ""), write, false},
+		{"the admin token", s.Token(), admin, false},
+		{"another cluster's token", s.NewToken("o", admin, "other"), admin, true},
+	}
+	methods := bootstorev1.File_bootstore_v1_service_proto.Services().Get(0).Methods()
+	for i := range methods.Len() {
+		method := methods.Get(i)
+		role, listed := needs[method.Name()]
+		require.True(t, listed, "add %s to the table of roles", method.Name())
+		for _, caller := range callers {
+			t.Run(fmt.Sprintf("%s with %s", method.Name(), caller.name), func(t *testing.T) {
+				var wantCode codes.Code
+				var wantHTTP int
+				if caller.role == 0 {
+					wantCode, wantHTTP = codes.Unauthenticated, http.StatusUnauthorized
+				} else if caller.role < role || caller.foreign && method.Name() != "ListClusters" {
+					wantCode, wantHTTP = codes.PermissionDenied, http.StatusForbidden
+				}
+				code := callRPC(t, conn, method, caller.token)
+				if code != codes.Unauthenticated && code != codes.PermissionDenied {
+					code = codes.OK
+				}
+				assert.Equal(t, wantCode, code)
+				rule, _ := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
+				require.NotNil(t, rule, "every RPC has a route")
+				for _, route := range append(rule.GetAdditionalBindings(), rule) {
+					got := callRoute(t, s, route, caller.token)
+					if got != http.StatusUnauthorized && got != http.StatusForbidden {
+						got = 0
+					}
+					assert.Equal(t, wantHTTP, got, route)
+				}
+			})
+		}
+	}
+}
+
+func callRPC(t *testing.T, conn *grpc.ClientConn, method protoreflect.MethodDescriptor, token string) codes.Code {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if token != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
+	}
+	request := dynamicpb.NewMessage(method.Input())
+	if field := method.Input().Fields().ByName("cluster"); field != nil {
+		request.Set(field, protoreflect.ValueOfString("demo"))
+	}
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name()))
+	require.NoError(t, err)
+	_, _ = stream.SendMsg(request), stream.CloseSend() // RecvMsg has the status
+	return status.Code(stream.RecvMsg(dynamicpb.NewMessage(method.Output())))
+}
+
+func callRoute(t *testing.T, s *rig.Server, route *annotations.HttpRule, token string) int {
+	verb := route.ProtoReflect().WhichOneof(route.ProtoReflect().Descriptor().Oneofs().ByName("pattern"))
+	path := strings.NewReplacer("{cluster}", "demo", "{pool}", "a", "{digest}", noDigest, "{name}", "t").Replace(route.ProtoReflect().Get(verb).String())
+	request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(string(verb.Name())), s.HTTPURL+path, nil)
+	require.NoError(t, err)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := s.HTTP.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	return response.StatusCode
+}
+
+func TestAClustersTokenListsNoOtherCluster(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	s.Put("demo", "a", []byte(script))
+	s.Put("other", "a", []byte(script))
+	clusters, err := s.Client(s.NewToken("t", read, "other")).Clusters(t.Context())
+	require.NoError(t, err)
+	require.Len(t, clusters, 1)
+	assert.Equal(t, "other", clusters[0].GetName())
+}
+
+func TestARevokedTokensWatchGetsNothingMore(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	stream, err := s.Client(s.NewToken("t", read, "")).Watch(t.Context(), &bootstorev1.WatchRequest{})
+	require.NoError(t, err)
+	_, err = stream.Recv()
+	require.NoError(t, err)
+	s.REST(http.MethodDelete, "/v1/tokens/t", "").JSON(t)
+	s.Put("demo", "a", []byte(script))
+	_, err = stream.Recv()
+	assert.Equal(t, codes.Unauthenticated, status.Code(err))
+}

@@ -1,0 +1,150 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Process is a long-running program that a test may kill and start again.
+type Process struct {
+	Path string
+	Args []string
+	// Env is added to the environment.
+	Env []string
+
+	t       testing.TB
+	logPath string
+	cmd     *exec.Cmd
+	exited  chan struct{}
+}
+
+// NewProcess returns a process that is not started. A data race in it fails the test.
+func NewProcess(t testing.TB, path string, args ...string) *Process {
+	p := &Process{Path: path, Args: args, t: t, logPath: WriteFile(t, "log", "")}
+	t.Cleanup(func() {
+		p.Kill()
+		log := p.Log()
+		if at := strings.Index(log, "WARNING: DATA RACE"); at >= 0 {
+			t.Errorf("%s: %.6000s", filepath.Base(path), log[at:])
+		} else if t.Failed() {
+			t.Logf("the log of %s ends:\n%s", filepath.Base(path), log[max(0, len(log)-3000):])
+		}
+	})
+	return p
+}
+
+// environment keeps the user's own bootstore settings out of a test.
+func environment(extra []string) []string {
+	var env []string
+	for _, setting := range os.Environ() {
+		if !strings.HasPrefix(setting, "BOOTSTORE_") && !strings.Contains(strings.ToLower(setting), "_proxy=") {
+			env = append(env, setting)
+		}
+	}
+	return append(append(env, "GORACE=atexit_sleep_ms=0"), extra...)
+}
+
+// Launch starts the program.
+func (p *Process) Launch() {
+	p.t.Helper()
+	log, err := os.OpenFile(p.logPath, os.O_APPEND|os.O_WRONLY, 0)
+	require.NoError(p.t, err)
+	defer log.Close()
+	cmd, exited := exec.Command(p.Path, p.Args...), make(chan struct{})
+	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, environment(p.Env)
+	require.NoError(p.t, cmd.Start())
+	p.cmd, p.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait() // ProcessState has the outcome
+		close(exited)
+	}()
+}
+
+// Await waits until ready returns true. It fails if the program exits first.
+func (p *Process) Await(ready func() bool) {
+	p.t.Helper()
+	for deadline := time.After(Patience); !ready(); {
+		select {
+		case <-p.exited:
+			p.t.Fatalf("%s exited", p.Path)
+		case <-deadline:
+			p.t.Fatalf("%s did not get ready", p.Path)
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
+// PID returns the process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Signal sends a signal, unless the program has exited.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// Kill is kill -9.
+func (p *Process) Kill() {
+	if p.cmd != nil {
+		p.Signal(syscall.SIGKILL)
+		<-p.exited
+	}
+}
+
+// Stop sends SIGTERM, and expects a clean exit.
+func (p *Process) Stop() {
+	p.t.Helper()
+	p.Signal(syscall.SIGTERM)
+	select {
+	case <-p.exited:
+		assert.Zero(p.t, p.cmd.ProcessState.ExitCode())
+	case <-time.After(Patience):
+		p.t.Fatalf("%s ignored SIGTERM", p.Path)
+	}
+}
+
+// Log returns all that the program has printed, over all its runs.
+func (p *Process) Log() string { return ReadFile(p.t, p.logPath) }
+
+// Command is a short-lived program.
+type Command struct {
+	Args, Env []string
+	Stdin     []byte
+	Dir       string
+}
+
+// Result is how a Command ended.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Run runs the command to its end.
+func (c Command) Run(t testing.TB) Result {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*Patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = bytes.NewReader(c.Stdin), &stdout, &stderr, environment(c.Env), c.Dir
+	cmd.WaitDelay = time.Second
+	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
+		t.Fatalf("running %s: %v\n%s", c.Args[0], err, &stderr)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Output runs a command that must succeed, and returns its standard output.
+func (c Command) Output(t testing.TB) string {
+	t.Helper()
+	result := c.Run(t)
+	require.Zero(t, result.Code, "%v: %s%s", c.Args, result.Stdout, result.Stderr)
+	return result.Stdout
+}

@@ -1,0 +1,123 @@
+// Package rig starts real programs on loopback for tests and benchmarks, and
+// stops them when the test ends.
+package rig
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Patience bounds every wait. It is long because no test is about speed.
+const Patience = 90 * time.Second
+
+// Path returns a path below the root of the checkout.
+func Path(elements ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elements...)...)
+}
+
+// Tool returns the path of a program that scripts/fetch-test-tools provides.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path := Path(".tools", "test", "bin", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("this test needs the real %s: run `make test`, or scripts/fetch-test-tools", name)
+	}
+	return path
+}
+
+// SystemTool returns the path of a program that must be installed.
+func SystemTool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	require.NoError(t, err, "this test needs %s: install it", name)
+	return path
+}
+
+var builds sync.Map
+
+// Binary builds one of the project's programs, with the race detector if the test has it.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name) }))
+	path, err := once.(func() (string, error))()
+	require.NoError(t, err)
+	return path
+}
+
+func build(name string) (string, error) {
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	path := Path(".tools", "test", fmt.Sprintf("race-%t", race), name)
+	// Test packages run at the same time, and one must not replace what another runs.
+	lock, err := os.Open(Path("cmd", name))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-buildvcs=false", "-o", path, ".")
+	cmd.Dir = lock.Name()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
+	}
+	return path, nil
+}
+
+// Address returns a loopback address that stays the test's own, also while a
+// server on it restarts: its port is below those that the kernel hands out, and
+// the UDP port of the same number is the lock.
+func Address(t testing.TB) string {
+	t.Helper()
+	for range 1000 {
+		address := fmt.Sprintf("127.0.0.1:%d", 12000+rand.IntN(20000))
+		lock, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = lock.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
+			require.NoError(t, listener.Close())
+			return address
+		}
+	}
+	t.Fatal("found no free port")
+	return ""
+}
+
+// Eventually waits until check finds no fault.
+func Eventually(t testing.TB, check func(t *assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, Patience, 20*time.Millisecond)
+}
+
+// WriteFile writes a file of this name into a fresh folder, and returns its path.
+func WriteFile[T string | []byte](t testing.TB, name string, content T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// ReadFile returns a file's content.
+func ReadFile(t require.TestingT, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
