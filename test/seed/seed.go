@@ -1,0 +1,99 @@
+// Package seed stands in for a Gardener seed: a real kube-apiserver and etcd,
+// with the parts of gardenlet and of a provider that touch Workers.
+package seed
+
+import (
+	"encoding/json"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/bootstore/bootstore/test/rig"
+)
+
+const (
+	group = "extensions.gardener.cloud"
+	// user is the name under which the reconciler connects.
+	user = "system:serviceaccount:bootstore:bootstore-gardener"
+)
+
+// Resource returns one of Gardener's extension resources.
+func Resource(plural string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: group, Version: "v1alpha1", Resource: plural}
+}
+
+// Seed is a running API server.
+type Seed struct {
+	Schema  Schema
+	Config  *rest.Config
+	Kube    *kubernetes.Clientset
+	Dynamic *dynamic.DynamicClient
+	// Kubeconfig is the reconciler's.
+	Kubeconfig string
+
+	t        testing.TB
+	auditLog string
+}
+
+func init() { ctrllog.SetLogger(logr.Discard()) }
+
+// Start starts an API server with the Worker CRD.
+func Start(t testing.TB, workers Schema) *Seed {
+	t.Helper()
+	s := &Seed{Schema: workers, t: t, auditLog: rig.WriteFile(t, "audit.log", "")}
+	apiServer := &envtest.APIServer{Path: rig.Tool(t, "kube-apiserver")}
+	apiServer.Address, apiServer.Port, _ = net.SplitHostPort(rig.Address(t))
+	apiServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("audit-log-path", s.auditLog).Set("audit-policy-file", rig.WriteFile(t, "policy.yaml",
+		"apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: ['"+user+"']}]\n"))
+	env := &envtest.Environment{
+		UseExistingCluster: new(false), ControlPlaneStartTimeout: rig.Patience, ControlPlaneStopTimeout: rig.Patience,
+		ControlPlane: envtest.ControlPlane{APIServer: apiServer, Etcd: &envtest.Etcd{Path: rig.Tool(t, "etcd")}},
+		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: rig.Patience, CRDs: []*apiextensionsv1.CustomResourceDefinition{
+			workers.crd(t), NewCRD(group, "Cluster", apiextensionsv1.ClusterScoped, anything),
+		}},
+	}
+	config, err := env.Start()
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, env.Stop()) })
+	config.QPS = -1
+	s.Config, s.Kube, s.Dynamic = config, kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
+
+	account, err := env.AddUser(envtest.User{Name: user, Groups: []string{"system:masters"}}, nil)
+	require.NoError(t, err)
+	kubeconfig, err := account.KubeConfig()
+	require.NoError(t, err)
+	s.Kubeconfig = rig.WriteFile(t, "kubeconfig", kubeconfig)
+	return s
+}
+
+// Requests returns the reconciler's requests so far, as "VERB URI". With verbs, it returns only those.
+func (s *Seed) Requests(verbs ...string) (requests []string) {
+	log, err := os.ReadFile(s.auditLog)
+	require.NoError(s.t, err)
+	for line := range strings.Lines(string(log)) {
+		var event struct{ Stage, Verb, RequestURI string }
+		if json.Unmarshal([]byte(line), &event) == nil && event.Stage == "RequestReceived" && (len(verbs) == 0 || slices.Contains(verbs, event.Verb)) {
+			requests = append(requests, event.Verb+" "+event.RequestURI)
+		}
+	}
+	return requests
+}
+
+// Writes returns those of Requests that change something.
+func (s *Seed) Writes() []string {
+	return s.Requests("create", "update", "patch", "delete", "deletecollection")
+}

@@ -1,0 +1,174 @@
+package seed
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/bootstore/bootstore/test/fleet"
+)
+
+// The names that Gardener and bootstore agree on.
+const (
+	Operation = "gardener.cloud/operation"
+	Timestamp = "gardener.cloud/timestamp"
+	Enabled   = "bootstore.extensions.gardener.cloud/enabled"
+)
+
+// Shoot does to one namespace what gardenlet does.
+type Shoot struct {
+	*Seed
+	Namespace string
+	Region    string
+	Pools     []fleet.Pool
+	// Extra holds further fields of pools, by pool name.
+	Extra map[string]map[string]any
+	// NoRefs and NoInline leave out a field that the schema has.
+	NoRefs, NoInline bool
+
+	Workers dynamic.ResourceInterface
+	Secrets corev1client.SecretInterface
+	// written is what each source Secret holds.
+	written map[string]string
+}
+
+// NewShoot creates a namespace that has opted in.
+func (s *Seed) NewShoot(namespace string, pools []fleet.Pool) *Shoot {
+	_, err := s.Kube.CoreV1().Namespaces().Create(s.t.Context(), &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{Enabled: "true"}},
+	}, metav1.CreateOptions{})
+	require.NoError(s.t, err)
+	return &Shoot{
+		Seed: s, Namespace: namespace, Region: "eu-1", Pools: pools, written: map[string]string{},
+		Workers: s.Dynamic.Resource(Resource("workers")).Namespace(namespace), Secrets: s.Kube.CoreV1().Secrets(namespace),
+	}
+}
+
+// SourceName returns the name of the Secret that Gardener writes for a pool.
+func SourceName(pool string) string {
+	return "osc-result-gardener-node-agent-" + pool + "-0123456789abcdef-init"
+}
+
+func (s *Shoot) hasRefs() bool { return s.Schema.HasRef && !s.NoRefs }
+
+// WriteSources creates the pools' Secrets, or updates them in place.
+func (s *Shoot) WriteSources() {
+	group := errgroup.Group{}
+	group.SetLimit(8)
+	for _, pool := range s.Pools {
+		old, exists := s.written[pool.Name]
+		if !s.hasRefs() || old == string(pool.Data) {
+			continue
+		}
+		s.written[pool.Name] = string(pool.Data)
+		group.Go(func() (err error) {
+			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: SourceName(pool.Name)}, Data: map[string][]byte{"cloud_config": pool.Data}}
+			if exists {
+				_, err = s.Secrets.Update(s.t.Context(), secret, metav1.UpdateOptions{})
+			} else {
+				_, err = s.Secrets.Create(s.t.Context(), secret, metav1.CreateOptions{})
+			}
+			return err
+		})
+	}
+	require.NoError(s.t, group.Wait())
+}
+
+// Spec returns the spec that Gardener writes.
+func (s *Shoot) Spec() map[string]any {
+	pools := make([]any, len(s.Pools))
+	for i, p := range s.Pools {
+		pool := map[string]any{
+			"name": p.Name, "machineType": "m5.large", "minimum": int64(1), "maximum": int64(3), "maxSurge": int64(1), "maxUnavailable": int64(0),
+			"providerConfig": map[string]any{"onlyTheProviderKnows": int64(1<<53 + 1)},
+		}
+		if s.Schema.HasInline && !s.NoInline {
+			pool["userData"] = base64.StdEncoding.EncodeToString(p.Data)
+		}
+		if s.hasRefs() {
+			pool["userDataSecretRef"] = map[string]any{"name": SourceName(p.Name), "key": "cloud_config"}
+		}
+		maps.Copy(pool, s.Extra[p.Name])
+		pools[i] = pool
+	}
+	return map[string]any{"type": "aws", "region": s.Region, "secretRef": map[string]any{"name": "cloudprovider"}, "pools": pools}
+}
+
+// WriteWorker rewrites the whole spec and asks for an operation, or for none if that is "".
+func (s *Shoot) WriteWorker(operation string, dryRun ...string) (written *unstructured.Unstructured, err error) {
+	ctx := s.t.Context()
+	err = retry.RetryOnConflict(patiently, func() error {
+		worker, err := s.Workers.Get(ctx, "worker", metav1.GetOptions{})
+		create := apierrors.IsNotFound(err)
+		if create {
+			worker = &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1alpha1", "kind": "Worker", "metadata": map[string]any{"name": "worker"}}}
+		} else if err != nil {
+			return err
+		}
+		if worker.Object["spec"] = s.Spec(); operation != "" {
+			annotations := map[string]string{}
+			maps.Copy(annotations, worker.GetAnnotations())
+			annotations[Operation], annotations[Timestamp] = operation, time.Now().UTC().Format(time.RFC3339Nano)
+			worker.SetAnnotations(annotations)
+		}
+		if create {
+			written, err = s.Workers.Create(ctx, worker, metav1.CreateOptions{DryRun: dryRun})
+		} else {
+			written, err = s.Workers.Update(ctx, worker, metav1.UpdateOptions{DryRun: dryRun})
+		}
+		return err
+	})
+	return written, err
+}
+
+// Deploy writes the sources and then the Worker.
+func (s *Shoot) Deploy(operation string) *unstructured.Unstructured {
+	s.t.Helper()
+	s.WriteSources()
+	worker, err := s.WriteWorker(operation)
+	require.NoError(s.t, err)
+	return worker
+}
+
+// Worker returns the Worker.
+func (s *Shoot) Worker() *unstructured.Unstructured {
+	worker, err := s.Workers.Get(context.WithoutCancel(s.t.Context()), "worker", metav1.GetOptions{})
+	assert.NoError(s.t, err)
+	return worker
+}
+
+// Label sets the label by which the namespace opts in.
+func (s *Shoot) Label(enabled bool) {
+	_, err := s.Kube.CoreV1().Namespaces().Patch(s.t.Context(), s.Namespace, types.MergePatchType,
+		fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, Enabled, map[bool]string{true: `"true"`, false: "null"}[enabled]), metav1.PatchOptions{})
+	require.NoError(s.t, err)
+}
+
+// SetShootState writes the namespace's Cluster, with the state of the Shoot's last operation.
+func (s *Shoot) SetShootState(state string, hibernate, hibernated bool) {
+	_, err := s.Dynamic.Resource(Resource("clusters")).Apply(s.t.Context(), s.Namespace, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": group + "/v1alpha1", "kind": "Cluster", "metadata": map[string]any{"name": s.Namespace},
+		"spec": map[string]any{"shoot": map[string]any{
+			"spec":   map[string]any{"hibernation": map[string]any{"enabled": hibernate}},
+			"status": map[string]any{"hibernated": hibernated, "lastOperation": map[string]any{"state": state}},
+		}},
+	}}, metav1.ApplyOptions{FieldManager: "gardenlet"})
+	require.NoError(s.t, err)
+}
+
+var patiently = wait.Backoff{Steps: 200, Duration: 10 * time.Millisecond, Jitter: 1}
