@@ -18,3 +18,5 @@ openapiOptions:
       option: {produces: [application/octet-stream]}
     - method: bootstore.v1.BootstoreService.GetBlob
       option: {produces: [application/octet-stream]}
+    - method: bootstore.v1.BootstoreService.GetStub
+      option: {produces: [application/octet-stream]}

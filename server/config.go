@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/bootstore/bootstore/server/link"
@@ -20,6 +22,10 @@ type Config struct {
 	GRPCAddr, HTTPAddr, BootAddr string
 	// BootURL is by default made from the boot listener's address.
 	BootURL string
+	// BootCA is the file with the private CA of BootURL, if it has one.
+	BootCA             string
+	BootMaxConnections uint32
+	AccessLog          bool
 
 	TLSCert, TLSKey   string
 	InsecurePlaintext bool
@@ -36,7 +42,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		GRPCAddr: "127.0.0.1:7440", HTTPAddr: "127.0.0.1:7441", BootAddr: "127.0.0.1:7442",
-		GracePeriod: storage.DefaultGrace, CollectInterval: 10 * time.Minute,
+		BootMaxConnections: 10_000, GracePeriod: storage.DefaultGrace, CollectInterval: 10 * time.Minute,
 		CacheMiB: storage.DefaultCacheBytes >> 20, ShutdownTimeout: 20 * time.Second,
 		Logger: slog.New(slog.DiscardHandler),
 	}
@@ -52,6 +58,10 @@ func (c Config) check() error {
 		return errors.New("--grace-period is negative")
 	case c.CollectInterval <= 0:
 		return errors.New("--collect-interval must be above 0")
+	case c.BootMaxConnections == 0:
+		return errors.New("--boot-max-connections must be above 0")
+	case c.BootCA != "" && !strings.HasPrefix(cmp.Or(c.BootURL, c.scheme()), "https"):
+		return errors.New("--boot-ca is of no use with a boot URL that is not https")
 	case c.CacheMiB == 0:
 		return errors.New("--cache-mib must be above 0")
 	}

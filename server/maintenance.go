@@ -1,11 +1,14 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
+
+const fetchSaveInterval = 5 * time.Second
 
 // startMaintenance starts the work that no request asks for.
 func (s *Server) startMaintenance() {
@@ -18,11 +21,13 @@ func (s *Server) startMaintenance() {
 	})
 	s.tasks.Go(func() {
 		s.keys.Follow(s.lifetime, log, func() {
+			s.stubsChanged()
 			if err := s.config.writeAdminToken(s.keys.Get()); err != nil {
 				log.Error("admin.token is out of date", "error", err)
 			}
 		})
 	})
+	s.every(fetchSaveInterval, s.saveFetches)
 
 	collected := metrics.NewCounter(prometheus.CounterOpts{Name: "bootstore_collected_blobs_total", Help: "Blobs that this server removed after their grace period."})
 	failures := metrics.NewCounter(prometheus.CounterOpts{Name: "bootstore_collection_failures_total", Help: "Rounds of collection that failed."})
@@ -36,6 +41,15 @@ func (s *Server) startMaintenance() {
 			log.Error("collection failed", "error", err)
 		}
 	})
+}
+
+// saveFetches also runs during shutdown.
+func (s *Server) saveFetches() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.lifetime), fetchSaveInterval)
+	defer cancel()
+	if err := s.store.SaveFetches(ctx); err != nil {
+		s.config.Logger.Warn("the counts of boot fetches are not saved yet", "error", err)
+	}
 }
 
 func (s *Server) every(interval time.Duration, task func()) {

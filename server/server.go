@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -30,10 +31,13 @@ type Server struct {
 	GRPCAddr, HTTPURL string
 	BootURL           link.BaseURL
 
-	config    Config
-	store     *storage.Store
-	keys      *reload.Value[keyring.Keyring]
-	tls       *tls.Config // nil for plaintext
+	config Config
+	store  *storage.Store
+	keys   *reload.Value[keyring.Keyring]
+	tls    *tls.Config // nil for plaintext
+	bootCA func() []byte
+	// api is set once the listeners are up.
+	api       atomic.Pointer[service.Service]
 	registry  *prometheus.Registry
 	authority auth.Authority
 
@@ -54,7 +58,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.lifetime, s.stop = context.WithCancelCause(ctx)
-	for _, step := range []func() error{s.loadCertificate, s.openStore, s.listen} {
+	for _, step := range []func() error{s.loadCertificate, s.loadBootCA, s.openStore, s.listen} {
 		if err := step(); err != nil {
 			s.stop(err)
 			return nil, errors.Join(err, s.shutDown())
@@ -97,25 +101,6 @@ func (s *Server) shutDown() (err error) {
 	return err
 }
 
-func (s *Server) loadCertificate() error {
-	if s.config.TLSCert == "" {
-		return nil
-	}
-	certificate, err := reload.New(func() (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
-		return &pair, err
-	}, s.config.TLSCert, s.config.TLSKey)
-	if err != nil {
-		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
-	}
-	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil) })
-	s.tls = &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Get(), nil },
-	}
-	return nil
-}
-
 func (s *Server) openStore() error {
 	backend, err := s.config.openBackend()
 	if err != nil {
@@ -131,7 +116,7 @@ func (s *Server) openStore() error {
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() error { s.store.Close(); return nil })
+	s.closers = append(s.closers, func() error { s.saveFetches(); s.store.Close(); return nil })
 	s.authority = auth.Authority{Store: s.store, Keys: s.keys.Get}
 	return s.config.writeAdminToken(s.keys.Get())
 }
@@ -157,11 +142,20 @@ func (s *Server) listen() (err error) {
 		return fmt.Errorf("set --boot-url: %w", err)
 	}
 	api := service.New(service.Config{
-		Store: s.store, Authority: s.authority, BootURL: s.BootURL, Logger: s.config.Logger, Metrics: s.registry, Lifetime: s.lifetime,
+		Store: s.store, Authority: s.authority, BootURL: s.BootURL, BootCA: s.bootCA,
+		Logger: s.config.Logger, Metrics: s.registry, Lifetime: s.lifetime,
 	})
+	s.api.Store(api)
 	s.serveGRPC(grpcListener, api)
 	s.serveBoot(bootListener)
 	return s.serveHTTP(httpListener, api)
+}
+
+// stubsChanged makes watchers connect again, which tells them to render their stubs anew.
+func (s *Server) stubsChanged() {
+	if api := s.api.Load(); api != nil {
+		api.InterruptWatches()
+	}
 }
 
 var errListener = errors.New("a listener failed")
@@ -175,18 +169,12 @@ func (s *Server) serve(listener net.Listener, loop func(net.Listener) error) {
 	})
 }
 
-// secure wraps a listener in TLS, if that is on.
-func (s *Server) secure(listener net.Listener, protocols ...string) net.Listener {
-	if s.tls == nil {
-		return listener
-	}
-	config := s.tls.Clone()
-	config.NextProtos = protocols
-	return tls.NewListener(listener, config)
-}
-
 func (s *Server) serveBoot(listener net.Listener) {
-	server := boot.New(boot.Config{Store: s.store, Keys: s.keys.Get, PathPrefix: s.BootURL.Path(), Metrics: s.registry})
+	config := boot.Config{Store: s.store, Keys: s.keys.Get, PathPrefix: s.BootURL.Path(), MaxConnections: int(s.config.BootMaxConnections), Metrics: s.registry}
+	if s.config.AccessLog {
+		config.AccessLog = s.config.Logger
+	}
+	server := boot.New(config)
 	s.drains = append(s.drains, server.Shutdown)
 	s.serve(s.secure(listener, "http/1.1"), server.Serve)
 }

@@ -60,7 +60,7 @@ func (s *Store) Blob(ctx context.Context, cluster string, d digest.Digest) ([]by
 	if err := checkNames(cluster); err != nil {
 		return nil, err
 	}
-	return loadOnce(ctx, cache, id, func(ctx context.Context) ([]byte, error) {
+	return loadOnce(ctx, s, cache, id, func(ctx context.Context) ([]byte, error) {
 		return s.glance(ctx, cluster).contentNow(d)
 	})
 }
@@ -69,7 +69,8 @@ func (s *Store) Blob(ctx context.Context, cluster string, d digest.Digest) ([]by
 func (s *Store) blobs(ctx context.Context, cluster string, ids []blobID) (map[blobID][]byte, error) {
 	return s.caches.Load().content.BulkGet(ctx, ids, otter.BulkLoaderFunc[blobID, []byte](
 		func(ctx context.Context, ids []blobID) (map[blobID][]byte, error) {
-			ctx, cancel := detach(ctx)
+			// Others may wait for this load, so the caller's cancellation does not end it.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchTimeout)
 			defer cancel()
 			v, loaded := s.glance(ctx, cluster), make(map[blobID][]byte, len(ids))
 			err := v.prefetch(keysOf(ids, func(id blobID) Key { return blobKey(id.digest) })...)

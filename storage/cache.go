@@ -9,6 +9,7 @@ import (
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	"github.com/bootstore/bootstore/storage/delta"
 	"github.com/bootstore/bootstore/storage/digest"
+	"github.com/bootstore/bootstore/storage/fault"
 )
 
 const (
@@ -18,8 +19,10 @@ const (
 	maxTokens     = 10_000
 	// maxRosterNames bounds the pool names kept for paging.
 	maxRosterNames = 50_000
-	// loadTimeout bounds a backend read that several requests wait for.
-	loadTimeout = 10 * time.Second
+	// loadTimeout bounds a backend read that several requests wait for. A machine
+	// must have its 503 before cloud-init gives up, at 5 s.
+	loadTimeout = 3 * time.Second
+	maxLoads    = 32
 )
 
 type blobID struct {
@@ -63,18 +66,22 @@ func weighted[K comparable, V any](budget uint64, weigh func(V) int) *otter.Cach
 }
 
 // loadOnce fills a cache entry. Concurrent callers share one call of load, which
-// is repeated if an event touches the key meanwhile.
-func loadOnce[K comparable, V any](ctx context.Context, cache *otter.Cache[K, V], key K, load func(context.Context) (V, error)) (V, error) {
-	return cache.Get(ctx, key, otter.LoaderFunc[K, V](func(ctx context.Context, _ K) (V, error) {
-		ctx, cancel := detach(ctx)
+// one caller's cancellation does not end. Rather than queue for long, it fails.
+func loadOnce[K comparable, V any](ctx context.Context, s *Store, cache *otter.Cache[K, V], key K, load func(context.Context) (V, error)) (V, error) {
+	return cache.Get(ctx, key, otter.LoaderFunc[K, V](func(ctx context.Context, _ K) (none V, _ error) {
+		if err := s.Ready(); err != nil {
+			return none, err
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
 		defer cancel()
-		return load(ctx)
+		select {
+		case s.loads <- struct{}{}:
+			defer func() { <-s.loads }()
+			return load(ctx)
+		case <-ctx.Done():
+			return none, fault.Unavailable.Errorf("the server is overloaded")
+		}
 	}))
-}
-
-// detach keeps one caller's cancellation from failing a load that others wait for.
-func detach(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
 }
 
 // apply brings the caches up to a change. A change may be applied twice, and late.

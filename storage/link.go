@@ -131,7 +131,7 @@ func (s *Store) gate(ctx context.Context, id poolID) (gate, error) {
 	if g, ok := gates.GetIfPresent(id); ok {
 		return g, nil
 	}
-	return loadOnce(ctx, gates, id, func(ctx context.Context) (gate, error) {
+	return loadOnce(ctx, s, gates, id, func(ctx context.Context) (gate, error) {
 		pool, err := s.glance(ctx, id.cluster).anyPool(id.pool, nil)
 		if err == nil && pool.GetSerial() == 0 {
 			err = errLinkUnknown

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/bootstore/bootstore/storage/digest"
@@ -45,6 +46,10 @@ func releaseKey(d digest.Digest) Key { return Key{tableReleases, string(d[:])} }
 
 func revisionKey(pool string, number uint32) Key {
 	return Key{tableRevisions, string(binary.BigEndian.AppendUint32([]byte(pool+"/"), number))}
+}
+
+func compareKeys(a, b Key) int {
+	return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Name, b.Name))
 }
 
 func keysOf[T any](items []T, key func(T) Key) []Key {

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -121,64 +120,6 @@ func (s *Store) Pools(ctx context.Context, cluster, after string, limit int) ([]
 		pools = pools[len(names)-len(namesAfter(names, after)):]
 		return pools[:min(limit, len(pools))], nil
 	})
-}
-
-// Resolve returns the named pools, or with no names all, from one state, and
-// their content if withData is set.
-func (s *Store) Resolve(ctx context.Context, cluster string, names []string, withData bool) ([]Pool, error) {
-	if err := errors.Join(CheckPoolCount(len(names)), checkNames(cluster, names...)); err != nil {
-		return nil, err
-	}
-	return retryIfCollected(func() ([]Pool, error) {
-		pools, err := read(ctx, s, cluster, func(v *view) ([]Pool, error) {
-			if len(names) == 0 {
-				return v.allPools()
-			}
-			return v.livePools(names...)
-		})
-		if err != nil || !withData {
-			return pools, err
-		}
-		return pools, s.attachData(ctx, cluster, pools)
-	})
-}
-
-func (s *Store) attachData(ctx context.Context, cluster string, pools []Pool) error {
-	ids, total := make([]blobID, len(pools)), 0
-	for i, pool := range pools {
-		ids[i] = blobID{cluster, pool.Digest()}
-		total += int(pool.GetCurrent().GetSize())
-	}
-	if total > limits.Message {
-		return fault.TooLarge.Errorf("these pools hold %d bytes; the limit is %d MiB a reply: ask for fewer at once", total, limits.Message>>20)
-	}
-	content, err := s.blobs(ctx, cluster, ids)
-	for i := range pools {
-		pools[i].Data = content[ids[i]]
-	}
-	return held(err)
-}
-
-// errNotHeld marks a failure to find a blob that a revision held a moment before.
-var errNotHeld = errors.New("a revision holds it: write the same content again to repair it")
-
-// held turns the absence of a blob that a revision held into damage.
-func held(err error) error {
-	if errors.Is(err, fault.NotFound) {
-		return fault.Damaged.Errorf("%s, but %w", err.Error(), errNotHeld)
-	}
-	return err
-}
-
-// retryIfCollected repeats a read of revisions and then of their blobs, between
-// which the revisions may be dropped and the blobs collected.
-func retryIfCollected[T any](fn func() (T, error)) (T, error) {
-	const attempts = 8
-	result, err := fn()
-	for i := 1; i < attempts && errors.Is(err, errNotHeld); i++ {
-		result, err = fn()
-	}
-	return result, err
 }
 
 // CheckPoolCount refuses more pools than a cluster may have.

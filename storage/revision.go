@@ -16,22 +16,25 @@ func (v *view) revisions(pool Pool, newest uint32, limit int) ([]*recordv1.Revis
 	if newest >= pool.Revision() && limit > 0 {
 		revisions, newest = append(revisions, pool.GetCurrent()), pool.Revision()-1
 	}
-	var keys []Key
-	for n := newest; n > pool.GetPruned() && len(revisions)+len(keys) < limit; n-- {
-		keys = append(keys, revisionKey(pool.Name, n))
-	}
-	if err := v.prefetch(keys...); err != nil {
-		return nil, err
-	}
-	for i, key := range keys {
-		revision, err := load[recordv1.Revision](v, key)
-		if err != nil {
+	// A page at a time, so that a damaged number costs no more than the records that exist.
+	for newest > pool.GetPruned() && len(revisions) < limit {
+		keys := make([]Key, min(int(newest-pool.GetPruned()), limit-len(revisions), scanLimit))
+		for i := range keys {
+			keys[i] = revisionKey(pool.Name, newest-uint32(i))
+		}
+		if err := v.prefetch(keys...); err != nil {
 			return nil, err
 		}
-		if revision == nil {
-			return nil, fault.Damaged.Errorf("revision %d of pool %q is missing", newest-uint32(i), pool.Name)
+		for _, key := range keys {
+			revision, err := load[recordv1.Revision](v, key)
+			if err != nil {
+				return nil, err
+			}
+			if revision == nil {
+				return nil, fault.Damaged.Errorf("revision %d of pool %q is missing", newest, pool.Name)
+			}
+			revisions, newest = append(revisions, revision), newest-1
 		}
-		revisions = append(revisions, revision)
 	}
 	return revisions, nil
 }

@@ -39,6 +39,9 @@ type Store struct {
 	caches  atomic.Pointer[caches]
 	writers writers
 	feed    feed
+	fetches fetches
+	// loads has a slot for each cache miss that may read the backend at once.
+	loads chan struct{}
 
 	// lifetime ends with Close, which waits for background.
 	lifetime   context.Context
@@ -58,7 +61,8 @@ func Open(ctx context.Context, backend Backend, opts Options) (*Store, error) {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Store{backend: backend, opts: opts}
+	s := &Store{backend: backend, opts: opts, loads: make(chan struct{}, maxLoads)}
+	s.fetches.byPool = map[poolID]*recordv1.Fetches{}
 	s.lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.caches.Store(newCaches(opts.CacheBytes))
 	s.writers.queues = map[string][]*operation{}

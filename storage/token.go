@@ -60,7 +60,7 @@ func (s *Store) CreateToken(ctx context.Context, id TokenID, role int32, proof [
 
 // Token returns a token. Another replica's revocation shows once the change log brings it.
 func (s *Store) Token(ctx context.Context, id TokenID) (Token, error) {
-	token, err := loadOnce(ctx, s.caches.Load().tokens, id.String(), func(ctx context.Context) (*recordv1.Token, error) {
+	token, err := loadOnce(ctx, s, s.caches.Load().tokens, id.String(), func(ctx context.Context) (*recordv1.Token, error) {
 		token, err := load[recordv1.Token](s.glance(ctx, systemSpace), id.key())
 		if token == nil && err == nil {
 			err = id.notFound()

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -89,9 +88,7 @@ func (tx *txn) run(fn func(*txn) error) (err error) {
 // commit sends the writes to the backend and, on success, the events to this replica's caches.
 func (tx *txn) commit(reclaims bool) error {
 	c := Commit{Space: tx.space, Expected: tx.version, ID: Version(rand.Uint64() | 1), Reclaims: reclaims}
-	for _, key := range slices.SortedFunc(maps.Keys(tx.written), func(a, b Key) int {
-		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Name, b.Name))
-	}) {
+	for _, key := range slices.SortedFunc(maps.Keys(tx.written), compareKeys) {
 		item := Item{key, tx.written[key]}
 		if len(item.Value) == 0 {
 			item.Value = nil

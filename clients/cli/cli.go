@@ -25,7 +25,7 @@ type Local struct{ DataDir, TokenName string }
 func Commands(local Local) []*cobra.Command {
 	return []*cobra.Command{
 		local.put(), local.apply(), local.get(), local.show(), local.list(), local.history(), local.diff(),
-		local.rollback(), local.prune(), local.delete(), local.link(), local.revoke(), local.watch(),
+		local.rollback(), local.prune(), local.delete(), local.link(), local.stub(), local.revoke(), local.watch(),
 		local.usage(), local.collect(), local.cluster(), local.token(),
 	}
 }

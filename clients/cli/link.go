@@ -13,10 +13,9 @@ import (
 // linkFlags adds the flags that choose a link, and returns how to read them.
 func linkFlags(cmd *cobra.Command) func(*session) *bootstorev1.GetBootLinkRequest {
 	revision := cmd.Flags().Uint32P("revision", "r", 0, "pin to this revision (default the current one)")
-	follow := cmd.Flags().Bool("follow", false, "serve whatever revision is current at each fetch")
 	lifetime := cmd.Flags().Duration("expires-in", 0, "end the link after this time (default never)")
 	return func(s *session) *bootstorev1.GetBootLinkRequest {
-		request := &bootstorev1.GetBootLinkRequest{Cluster: s.cluster, Pool: s.args[0], Revision: *revision, Follow: *follow}
+		request := &bootstorev1.GetBootLinkRequest{Cluster: s.cluster, Pool: s.args[0], Revision: *revision}
 		if *lifetime != 0 {
 			request.ExpireTime = timestamppb.New(time.Now().Add(*lifetime).Round(time.Second))
 		}
@@ -26,9 +25,12 @@ func linkFlags(cmd *cobra.Command) func(*session) *bootstorev1.GetBootLinkReques
 
 func (l Local) link() *cobra.Command {
 	cmd := &cobra.Command{Use: "link POOL", Short: "Print a boot link, which is a credential", Args: Args(1, 1)}
-	request := linkFlags(cmd)
+	pinned := linkFlags(cmd)
+	follow := cmd.Flags().Bool("follow", false, "serve whatever revision is current at each fetch")
 	return l.command(cmd, onePool, func(s *session) error {
-		link, err := s.GetBootLink(s.ctx, request(s))
+		request := pinned(s)
+		request.Follow = *follow
+		link, err := s.GetBootLink(s.ctx, request)
 		if err != nil {
 			return err
 		}

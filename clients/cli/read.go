@@ -50,6 +50,7 @@ func describe(p *bootstorev1.Pool) []row {
 	rows := []row{
 		{"Pool", p.GetName()}, {"Cluster", p.GetCluster()}, {"Revision", p.GetRevision()}, {"Digest", p.GetDigest()},
 		{"Size", size(p.GetSize())}, {"Format", p.GetFormat()}, {"Updated", p.GetUpdateTime()}, {"Author", p.GetAuthor()},
+		{"Fetches", p.GetFetchCount()}, {"Last fetched", p.GetLastFetchTime()},
 	}
 	if source := p.GetSource(); source != nil {
 		state := "the same content"
@@ -76,8 +77,8 @@ func (l Local) list() *cobra.Command {
 			return err
 		}
 		return s.print(&bootstorev1.ListPoolsResponse{Pools: pools},
-			table(row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "UPDATED"}, pools, func(p *bootstorev1.Pool) row {
-				return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), size(p.GetSize()), p.GetFormat(), p.GetUpdateTime()}
+			table(row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "UPDATED", "FETCHES", "LAST FETCHED"}, pools, func(p *bootstorev1.Pool) row {
+				return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), size(p.GetSize()), p.GetFormat(), p.GetUpdateTime(), p.GetFetchCount(), p.GetLastFetchTime()}
 			})...)
 	})
 }

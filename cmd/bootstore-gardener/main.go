@@ -47,7 +47,7 @@ func rootCommand() *cobra.Command {
 	shared := root.PersistentFlags()
 	shared.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig of the seed (default $KUBECONFIG, ~/.kube/config or the pod's service account)")
 	shared.StringVar(&o.selector, "namespace-selector", reconciler.DefaultNamespaceSelector, "label selector of the namespaces to act in")
-	shared.StringVar(&o.deliver, "deliver", "copy", "what Workers get: copy")
+	shared.StringVar(&o.deliver, "deliver", "copy", "what Workers get: copy, or stub, with which booting needs bootstore")
 	shared.BoolVar(&o.reconciler.ProvidersReadRefs, "providers-read-refs", false, "drop inline userData where the Worker schema has both fields")
 	o.logging.AddFlags(shared)
 
@@ -68,8 +68,8 @@ func (o *options) complete() (err error) {
 	}
 	ctrllog.SetLogger(logr.FromSlogHandler(config.Logger.Handler()))
 	klog.SetSlogLogger(config.Logger)
-	if o.deliver != "copy" {
-		return fmt.Errorf("--deliver is %q, not copy", o.deliver)
+	if config.Stubs = o.deliver == "stub"; !config.Stubs && o.deliver != "copy" {
+		return fmt.Errorf("--deliver is %q, not copy or stub", o.deliver)
 	}
 	if config.NamespaceSelector, err = labels.Parse(o.selector); err != nil {
 		return fmt.Errorf("--namespace-selector: %w", err)

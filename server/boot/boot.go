@@ -5,9 +5,12 @@ package boot
 
 import (
 	"context"
+	"log/slog"
 	"net"
+	"sync"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/valyala/fasthttp"
 
@@ -19,6 +22,7 @@ import (
 // Fetcher gives what a link serves, as storage.Store does.
 type Fetcher interface {
 	Fetch(ctx context.Context, link storage.Link) ([]byte, digest.Digest, error)
+	CountFetch(link storage.Link)
 }
 
 // Config is what a Server works with.
@@ -27,12 +31,18 @@ type Config struct {
 	Keys  func() *keyring.Keyring
 	// PathPrefix may precede a link: a proxy may or may not strip it.
 	PathPrefix string
-	Metrics    prometheus.Registerer
+	// MaxConnections is how many may be open before requests get 503.
+	MaxConnections int
+	// AccessLog, unless nil, gets a line for each request.
+	AccessLog *slog.Logger
+	Metrics   prometheus.Registerer
 }
 
 const (
 	readTimeout = 10 * time.Second
 	idleTimeout = 30 * time.Second
+	// A reply may take writeTimeout, and a second more for each slowRate bytes.
+	writeTimeout, slowRate = 30 * time.Second, 16 << 10
 )
 
 // Server is the boot listener.
@@ -40,11 +50,13 @@ type Server struct {
 	config  Config
 	http    *fasthttp.Server
 	metrics *metrics
+	prefix  []byte
+	parts   func() *otter.Cache[partID, file]
 }
 
 // New returns a Server.
 func New(config Config) *Server {
-	s := &Server{config: config, metrics: newMetrics(config.Metrics)}
+	s := &Server{config: config, metrics: newMetrics(config.Metrics), prefix: []byte(config.PathPrefix + "/"), parts: sync.OnceValue(newPartCache)}
 	s.http = &fasthttp.Server{
 		Handler:     s.handle,
 		ReadTimeout: readTimeout,

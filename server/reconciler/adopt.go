@@ -12,6 +12,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/client"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/server/link"
 )
 
 // adopt stores the pools' sources where they are new, and finds each pool's current revision.
@@ -52,7 +53,7 @@ func (j *job) adopt(ctx context.Context) error {
 }
 
 func (j *job) resolve(ctx context.Context) error {
-	reply, err := j.store.ResolvePools(ctx, &bootstorev1.ResolvePoolsRequest{Cluster: j.worker.Namespace})
+	reply, err := j.store.ResolvePools(ctx, &bootstorev1.ResolvePoolsRequest{Cluster: j.worker.Namespace, IncludeStub: j.config.Stubs})
 	if err != nil && status.Code(err) != codes.NotFound {
 		return fmt.Errorf("reading from bootstore: %w", err)
 	}
@@ -81,7 +82,8 @@ func (j *job) writeFor(ctx context.Context, p *pool) (*bootstorev1.PoolWrite, er
 		}
 		return nil, nil
 	}
-	if err != nil || data == nil || j.remember(data).String() == p.stored.GetSource().GetDigest() {
+	// A pool's own stub as its content would leave machines nothing to boot.
+	if err != nil || data == nil || link.LeadsTo(data, j.worker.Namespace, p.Name) || j.remember(data).String() == p.stored.GetSource().GetDigest() {
 		return nil, err
 	}
 	return &bootstorev1.PoolWrite{

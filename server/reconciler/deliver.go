@@ -43,7 +43,10 @@ func (j *job) deliveries(ctx context.Context) ([]delivery, error) {
 		if err != nil {
 			return nil, err
 		}
-		d := delivery{pool: p, payload: payload, byRef: p.Ref != nil}
+		d, size := delivery{pool: p, payload: payload, byRef: p.Ref != nil}, int(p.stored.GetSize())
+		if stub := p.stored.GetStub(); stub != nil {
+			d.payload, size = j.remember(stub), len(stub)
+		}
 		if !d.byRef {
 			if d.byRef, err = hasRefField(); err != nil {
 				return nil, err
@@ -51,7 +54,7 @@ func (j *job) deliveries(ctx context.Context) ([]delivery, error) {
 		}
 		// A provider that was given inline bytes may be one that knows no references.
 		d.inline = !d.byRef || (len(p.UserData) > 0 || p.entry.Inline != "") && !j.config.ProvidersReadRefs
-		if size := p.stored.GetSize(); size > secretpack.MaxValue && d.due() {
+		if size > secretpack.MaxValue && d.due() {
 			p.problem = fmt.Sprintf("revision %d has %d bytes, and a Secret holds at most %d", p.stored.GetRevision(), size, secretpack.MaxValue)
 			continue
 		}

@@ -56,7 +56,7 @@ func (r *Reconciler) newJob(ctx context.Context, w *worker) (*job, error) {
 	}
 	for i, spec := range w.Spec.Pools {
 		p := &pool{poolSpec: spec, index: i}
-		p.entry, p.pushed = observe(spec, found.Pools[spec.Name])
+		p.entry, p.pushed = observe(w.Namespace, spec, found.Pools[spec.Name])
 		if err := storage.CheckName("pool", spec.Name); err != nil {
 			p.problem = err.Error()
 		} else if count[spec.Name] > 1 {

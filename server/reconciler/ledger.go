@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/link"
 	"github.com/bootstore/bootstore/storage/digest"
 )
 
@@ -77,12 +78,16 @@ func (l ledger) encode() (string, error) {
 
 // observe returns a pool's entry as its spec now stands, and whether that spec
 // holds what was pushed rather than what Gardener wrote.
-func observe(spec poolSpec, old entry) (current entry, pushed bool) {
+func observe(cluster string, spec poolSpec, old entry) (current entry, pushed bool) {
 	inline := fingerprint(spec.UserData)
+	inlinePushed := inline != "" && (inline == old.Pushed || link.LeadsTo(spec.UserData, cluster, spec.Name))
 	switch {
 	case spec.Ref != nil && !secretpack.IsOwn(spec.Ref.Name):
+		if inlinePushed {
+			inline = old.Inline
+		}
 		return entry{Ref: spec.Ref, Inline: inline}, false
-	case inline != "" && inline != old.Pushed:
+	case inline != "" && !inlinePushed:
 		return entry{Inline: inline}, false
 	case inline == "" && spec.Ref == nil:
 		return entry{}, false

@@ -37,6 +37,8 @@ type Config struct {
 	Kubernetes        *rest.Config
 	Store             *client.Client
 	NamespaceSelector labels.Selector
+	// Stubs delivers a stub in place of a full copy, for each pool that can have one.
+	Stubs bool
 	// ProvidersReadRefs allows dropping inline userData where the schema has both fields.
 	ProvidersReadRefs bool
 	// MetricsAddr is where metrics are served; "" for nowhere.

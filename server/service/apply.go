@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/server/userdata"
 	"github.com/bootstore/bootstore/storage"
-	"github.com/bootstore/bootstore/storage/digest"
 	"github.com/bootstore/bootstore/storage/fault"
 	"github.com/bootstore/bootstore/storage/limits"
 )
@@ -38,31 +38,41 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	if err := storage.CheckPoolCount(len(req.GetPools())); err != nil {
 		return nil, err
 	}
-	writes, total := make([]storage.Write, len(req.GetPools())), 0
+	writes, changes, total := make([]storage.Write, len(req.GetPools())), make([][]string, len(req.GetPools())), 0
 	for i, w := range req.GetPools() {
 		if err := storage.CheckName("pool", w.GetName()); err != nil {
 			return nil, err
 		}
-		data, err := s.contentOf(ctx, req.GetCluster(), w)
+		content, err := s.contentOf(ctx, req, w)
 		if err != nil {
 			return nil, fmt.Errorf("pool %q: %w", w.GetName(), err)
 		}
-		if total += len(data); total > limits.Message {
+		if total += len(content.Data); total > limits.Message {
 			return nil, fault.TooLarge.Errorf("the pools' content is past the limit of %d MiB a request", limits.Message>>20)
 		}
-		writes[i] = storage.Write{Pool: w.GetName(), Data: data, Expected: w.ExpectedRevision}
+		writes[i] = storage.Write{Pool: w.GetName(), Data: content.Data, Format: string(content.Format), Expected: w.ExpectedRevision}
+		changes[i] = content.Changes
 	}
 	pools, err := s.Store.Apply(ctx, req.GetCluster(), origin, writes, req.GetValidateOnly())
-	return &bootstorev1.ApplyPoolsResponse{Pools: convert(pools, s.written)}, err
+	reply := &bootstorev1.ApplyPoolsResponse{Pools: convert(pools, s.written)}
+	for i, pool := range reply.GetPools() {
+		pool.Changes = changes[i]
+	}
+	return reply, err
 }
 
-func (s *Service) contentOf(ctx context.Context, cluster string, w *bootstorev1.PoolWrite) ([]byte, error) {
-	if w.GetDigest() == "" {
-		return w.GetUserData(), storage.CheckContent(w.GetUserData())
+// contentOf returns what a write stores. Only uploaded files are cleaned and checked.
+func (s *Service) contentOf(ctx context.Context, req *bootstorev1.ApplyPoolsRequest, w *bootstorev1.PoolWrite) (userdata.Cleaned, error) {
+	data := w.GetUserData()
+	if w.GetDigest() != "" {
+		blob, err := s.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: req.GetCluster(), Digest: w.GetDigest()})
+		if err != nil {
+			return userdata.Cleaned{}, err
+		}
+		data = blob.GetData()
 	}
-	d, err := digest.Parse(w.GetDigest())
-	if err != nil {
-		return nil, err
+	if err := storage.CheckContent(data); err != nil || req.GetExact() || req.GetAdoption() != nil || w.GetDigest() != "" {
+		return userdata.Cleaned{Data: data, Format: userdata.Detect(data)}, err
 	}
-	return s.Store.Blob(ctx, cluster, d)
+	return userdata.Clean(data)
 }

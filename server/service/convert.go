@@ -41,8 +41,10 @@ func (s *Service) pool(p storage.Pool) *bootstorev1.Pool {
 	pool := &bootstorev1.Pool{
 		Name: p.Name, Cluster: p.Cluster, Digest: digestText(current.GetDigest()), Size: current.GetSize(),
 		Revision: current.GetNumber(), Format: current.GetFormat(), BootUrl: s.url(p.Link()),
-		UpdateTime: timestamp(current.GetTime()), Author: current.GetAuthor(), UserData: p.Data,
+		UpdateTime: timestamp(current.GetTime()), Author: current.GetAuthor(),
 	}
+	count, last := s.Store.Fetches(p)
+	pool.FetchCount, pool.LastFetchTime = count, timestamp(last)
 	if source := p.GetSource(); source != nil {
 		pool.Source = &bootstorev1.Source{Worker: source.GetWorker(), Digest: digestText(source.GetDigest()), Revision: source.GetRevision()}
 	}

@@ -22,7 +22,7 @@ import (
 var roles = map[string]bootstorev1.Role{
 	"GetCluster": read, "ListClusters": read, "GetUsage": read, "GetUserData": read, "GetPool": read,
 	"ListPools": read, "ResolvePools": read, "ListRevisions": read, "GetBootLink": read, "GetBlob": read,
-	"Watch": read,
+	"Watch": read, "GetStub": read,
 
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write,
 	"RollbackPool": write, "PrunePool": write, "RevokeLinks": write, "PutBlob": write,

@@ -23,14 +23,20 @@ func (s *Service) GetBootLink(ctx context.Context, req *bootstorev1.GetBootLinkR
 	if l.Follow = req.GetFollow(); !l.Follow {
 		reply.Digest = l.Digest.String()
 	}
-	if expiry := req.GetExpireTime(); expiry != nil {
-		if l.Expiry = expiry.GetSeconds(); !expiry.IsValid() || l.Expiry <= time.Now().Unix() {
-			return nil, fault.Invalid.Errorf("the expiry is not a time in the future")
-		}
-		reply.ExpireTime = &timestamppb.Timestamp{Seconds: l.Expiry}
+	if l.Expiry, err = expiry(req.GetExpireTime()); err != nil {
+		return nil, err
 	}
+	reply.ExpireTime = timestamp(l.Expiry * 1000)
 	reply.Url = s.url(l)
 	return reply, nil
+}
+
+// expiry returns a link's end in Unix seconds, or 0 for none.
+func expiry(end *timestamppb.Timestamp) (int64, error) {
+	if end != nil && (!end.IsValid() || end.GetSeconds() <= time.Now().Unix()) {
+		return 0, fault.Invalid.Errorf("the expiry is not a time in the future")
+	}
+	return end.GetSeconds(), nil
 }
 
 // RevokeLinks implements the RPC.

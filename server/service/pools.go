@@ -7,6 +7,8 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/fault"
+	"github.com/bootstore/bootstore/storage/limits"
 )
 
 // GetUserData implements the RPC.
@@ -32,11 +34,31 @@ func (s *Service) ListPools(ctx context.Context, req *bootstorev1.ListPoolsReque
 
 // ResolvePools implements the RPC.
 func (s *Service) ResolvePools(ctx context.Context, req *bootstorev1.ResolvePoolsRequest) (*bootstorev1.ResolvePoolsResponse, error) {
-	pools, err := s.Store.Resolve(ctx, req.GetCluster(), req.GetNames(), req.GetIncludeUserData())
-	if err != nil {
-		return nil, err
-	}
-	return &bootstorev1.ResolvePoolsResponse{Pools: convert(pools, s.pool)}, nil
+	reply := &bootstorev1.ResolvePoolsResponse{}
+	return reply, s.Store.Resolve(ctx, req.GetCluster(), req.GetNames(), func(pools []storage.Pool) error {
+		if reply.Pools = convert(pools, s.pool); !req.GetIncludeUserData() && !req.GetIncludeStub() {
+			return nil
+		}
+		total := 0
+		for _, p := range pools {
+			total += int(p.GetCurrent().GetSize())
+		}
+		if req.GetIncludeUserData() && total > limits.Message {
+			return fault.TooLarge.Errorf("these pools hold %d bytes; the limit is %d MiB a reply: ask for fewer at once", total, limits.Message>>20)
+		}
+		return s.Store.EachContent(ctx, pools, func(i int, data []byte) {
+			pool := reply.GetPools()[i]
+			if req.GetIncludeUserData() {
+				pool.UserData = data
+			}
+			if req.GetIncludeStub() {
+				var err error
+				if pool.Stub, err = s.stub(pools[i].Link(), data); err != nil {
+					pool.NoStubReason = new(err.Error())
+				}
+			}
+		})
+	})
 }
 
 // DeletePool implements the RPC.

@@ -5,6 +5,7 @@ package service
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
@@ -20,8 +21,10 @@ type Config struct {
 	Store     *storage.Store
 	Authority auth.Authority
 	BootURL   link.BaseURL
-	Logger    *slog.Logger
-	Metrics   prometheus.Registerer
+	// BootCA returns the certificates that stubs must trust, or nil.
+	BootCA  func() []byte
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
 	// Lifetime ends when the server begins to shut down, and with it all watches.
 	Lifetime context.Context
 }
@@ -32,12 +35,15 @@ type Service struct {
 	Config
 
 	guarded *grpc.ServiceDesc
+	// era is what the open watches end with.
+	era atomic.Pointer[era]
 }
 
 // New returns a Service.
 func New(config Config) *Service {
 	s := &Service{Config: config}
 	s.guarded = newGuard(config).wrap(bootstorev1.BootstoreService_ServiceDesc)
+	s.InterruptWatches()
 	return s
 }
 

@@ -16,11 +16,25 @@ var eventTypes = map[recordv1.Event_Kind]bootstorev1.Event_Type{
 	recordv1.Event_KIND_CLUSTER_DELETED: bootstorev1.Event_TYPE_CLUSTER_DELETED,
 }
 
+type era struct {
+	ctx context.Context
+	end context.CancelFunc
+}
+
+// InterruptWatches ends the open watches with UNAVAILABLE, from which clients resume.
+func (s *Service) InterruptWatches() {
+	ctx, end := context.WithCancel(s.Lifetime)
+	if old := s.era.Swap(&era{ctx, end}); old != nil {
+		old.end()
+	}
+}
+
 // Watch implements the RPC.
 func (s *Service) Watch(req *bootstorev1.WatchRequest, stream bootstorev1.BootstoreService_WatchServer) error {
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	defer context.AfterFunc(s.Lifetime, cancel)()
+	era := s.era.Load().ctx
+	defer context.AfterFunc(era, cancel)()
 	err := s.Store.Watch(ctx, req.GetCluster(), req.GetCursor(), func(change *recordv1.Change, cursor string) error {
 		return stream.Send(&bootstorev1.WatchResponse{Cursor: cursor, Events: convert(change.GetEvents(), func(e *recordv1.Event) *bootstorev1.Event {
 			return &bootstorev1.Event{
@@ -29,8 +43,8 @@ func (s *Service) Watch(req *bootstorev1.WatchRequest, stream bootstorev1.Bootst
 			}
 		})})
 	})
-	if s.Lifetime.Err() != nil {
-		return fault.Unavailable.Errorf("the server is shutting down: resume from the last cursor")
+	if era.Err() != nil {
+		return fault.Unavailable.Errorf("the server is shutting down, or has reloaded a key or CA: resume from the last cursor")
 	}
 	return err
 }

@@ -39,5 +39,8 @@ func FromBytes(raw []byte) Digest {
 // Hex returns the 64 hex digits.
 func (d Digest) Hex() string { return hex.EncodeToString(d[:]) }
 
+// Append appends what String returns.
+func (d Digest) Append(dst []byte) []byte { return hex.AppendEncode(append(dst, prefix...), d[:]) }
+
 // String returns "sha256:<hex>".
-func (d Digest) String() string { return prefix + d.Hex() }
+func (d Digest) String() string { return string(d.Append(make([]byte, 0, 80))) }

@@ -138,7 +138,7 @@ func (m *model) collect(t *rapid.T) {
 }
 
 func (m *model) check(t *rapid.T) {
-	pools, err := m.f.Resolve(t.Context(), m.cluster, nil, false)
+	pools, err := m.f.Pools(t.Context(), m.cluster, "", 100)
 	require.NoError(t, err)
 	require.Len(t, pools, len(m.pools))
 	for name, p := range m.pools {

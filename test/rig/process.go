@@ -102,12 +102,18 @@ func (p *Process) Kill() {
 func (p *Process) Stop() {
 	p.t.Helper()
 	p.Signal(syscall.SIGTERM)
+	assert.Zero(p.t, p.Wait())
+}
+
+// Wait returns the program's exit status.
+func (p *Process) Wait() int {
+	p.t.Helper()
 	select {
 	case <-p.exited:
-		assert.Zero(p.t, p.cmd.ProcessState.ExitCode())
 	case <-time.After(Patience):
-		p.t.Fatalf("%s ignored SIGTERM", p.Path)
+		p.t.Fatalf("%s did not exit", p.Path)
 	}
+	return p.cmd.ProcessState.ExitCode()
 }
 
 // Log returns all that the program has printed, over all its runs.
@@ -129,14 +135,14 @@ type Result struct {
 // Run runs the command to its end.
 func (c Command) Run(t testing.TB) Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = bytes.NewReader(c.Stdin), &stdout, &stderr, environment(c.Env), c.Dir
 	cmd.WaitDelay = time.Second
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
-		t.Fatalf("running %s: %v\n%s", c.Args[0], err, &stderr)
+		t.Fatalf("running %s: %v\n%.2000s", c.Args[0], err, &stderr)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }

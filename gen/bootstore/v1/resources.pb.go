@@ -198,7 +198,7 @@ func (x Event_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Type.Descriptor instead.
 func (Event_Type) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9, 0}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // A tenant: the scope of access, deduplication and atomic writes.
@@ -366,7 +366,15 @@ type Pool struct {
 	// Whether the write found this content current and made no revision. Only replies to writes set it.
 	Unchanged *bool `protobuf:"varint,12,opt,name=unchanged,proto3,oneof" json:"unchanged,omitempty"`
 	// Where an adopted pool comes from.
-	Source        *Source `protobuf:"bytes,13,opt,name=source,proto3" json:"source,omitempty"`
+	Source *Source `protobuf:"bytes,13,opt,name=source,proto3" json:"source,omitempty"`
+	// How often machines have fetched the pool. Other replicas' fetches show within seconds.
+	FetchCount uint32 `protobuf:"varint,14,opt,name=fetch_count,json=fetchCount,proto3" json:"fetch_count,omitempty"`
+	// When a machine last did.
+	LastFetchTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
+	// The current content's stub. Only ResolvePools sets it, on request. It is a credential.
+	Stub []byte `protobuf:"bytes,16,opt,name=stub,proto3,oneof" json:"stub,omitempty"`
+	// Why there is no stub, if one was asked for.
+	NoStubReason  *string `protobuf:"bytes,17,opt,name=no_stub_reason,json=noStubReason,proto3,oneof" json:"no_stub_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +498,34 @@ func (x *Pool) GetSource() *Source {
 		return x.Source
 	}
 	return nil
+}
+
+func (x *Pool) GetFetchCount() uint32 {
+	if x != nil {
+		return x.FetchCount
+	}
+	return 0
+}
+
+func (x *Pool) GetLastFetchTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastFetchTime
+	}
+	return nil
+}
+
+func (x *Pool) GetStub() []byte {
+	if x != nil {
+		return x.Stub
+	}
+	return nil
+}
+
+func (x *Pool) GetNoStubReason() string {
+	if x != nil && x.NoStubReason != nil {
+		return *x.NoStubReason
+	}
+	return ""
 }
 
 // The origin of a pool that the reconciler adopted.
@@ -784,6 +820,70 @@ func (x *BootLink) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// A small userData that fetches a revision's content through a boot link.
+type Stub struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The bytes: plain ASCII. They are a credential.
+	Stub []byte `protobuf:"bytes,1,opt,name=stub,proto3" json:"stub,omitempty"`
+	// The content that it fetches.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// That content's revision.
+	Revision      uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stub) Reset() {
+	*x = Stub{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stub) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stub) ProtoMessage() {}
+
+func (x *Stub) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stub.ProtoReflect.Descriptor instead.
+func (*Stub) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Stub) GetStub() []byte {
+	if x != nil {
+		return x.Stub
+	}
+	return nil
+}
+
+func (x *Stub) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Stub) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // What a cluster holds, and what that costs.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -803,7 +903,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +915,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +928,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Usage) GetLogicalBytes() uint64 {
@@ -885,7 +985,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +997,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1010,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Token) GetName() string {
@@ -967,7 +1067,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1079,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1092,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Event) GetType() Event_Type {
@@ -1046,7 +1146,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xad\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xf2\x04\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x16\n" +
@@ -1062,11 +1162,18 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	" \x01(\fH\x00R\buserData\x88\x01\x01\x12\x18\n" +
 	"\achanges\x18\v \x03(\tR\achanges\x12!\n" +
 	"\tunchanged\x18\f \x01(\bH\x01R\tunchanged\x88\x01\x01\x12,\n" +
-	"\x06source\x18\r \x01(\v2\x14.bootstore.v1.SourceR\x06sourceB\f\n" +
+	"\x06source\x18\r \x01(\v2\x14.bootstore.v1.SourceR\x06source\x12\x1f\n" +
+	"\vfetch_count\x18\x0e \x01(\rR\n" +
+	"fetchCount\x12B\n" +
+	"\x0flast_fetch_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\rlastFetchTime\x12\x17\n" +
+	"\x04stub\x18\x10 \x01(\fH\x02R\x04stub\x88\x01\x01\x12)\n" +
+	"\x0eno_stub_reason\x18\x11 \x01(\tH\x03R\fnoStubReason\x88\x01\x01B\f\n" +
 	"\n" +
 	"_user_dataB\f\n" +
 	"\n" +
-	"_unchanged\"T\n" +
+	"_unchangedB\a\n" +
+	"\x05_stubB\x11\n" +
+	"\x0f_no_stub_reason\"T\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1a\n" +
@@ -1090,7 +1197,11 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12;\n" +
 	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\x99\x01\n" +
+	"expireTime\"N\n" +
+	"\x04Stub\x12\x12\n" +
+	"\x04stub\x18\x01 \x01(\fR\x04stub\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\"\x99\x01\n" +
 	"\x05Usage\x12#\n" +
 	"\rlogical_bytes\x18\x01 \x01(\x04R\flogicalBytes\x12!\n" +
 	"\fstored_bytes\x18\x02 \x01(\x04R\vstoredBytes\x12\x14\n" +
@@ -1144,7 +1255,7 @@ func file_bootstore_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_bootstore_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_bootstore_v1_resources_proto_goTypes = []any{
 	(Role)(0),                     // 0: bootstore.v1.Role
 	(ErrorReason)(0),              // 1: bootstore.v1.ErrorReason
@@ -1156,26 +1267,28 @@ var file_bootstore_v1_resources_proto_goTypes = []any{
 	(*Revision)(nil),              // 7: bootstore.v1.Revision
 	(*Blob)(nil),                  // 8: bootstore.v1.Blob
 	(*BootLink)(nil),              // 9: bootstore.v1.BootLink
-	(*Usage)(nil),                 // 10: bootstore.v1.Usage
-	(*Token)(nil),                 // 11: bootstore.v1.Token
-	(*Event)(nil),                 // 12: bootstore.v1.Event
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Stub)(nil),                  // 10: bootstore.v1.Stub
+	(*Usage)(nil),                 // 11: bootstore.v1.Usage
+	(*Token)(nil),                 // 12: bootstore.v1.Token
+	(*Event)(nil),                 // 13: bootstore.v1.Event
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_bootstore_v1_resources_proto_depIdxs = []int32{
 	4,  // 0: bootstore.v1.Cluster.tolerations:type_name -> bootstore.v1.Toleration
-	13, // 1: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
-	13, // 2: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
+	14, // 1: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
+	14, // 2: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
 	6,  // 3: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
-	13, // 4: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	13, // 5: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
-	0,  // 6: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
-	13, // 7: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	2,  // 8: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	14, // 4: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
+	14, // 5: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	14, // 6: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
+	0,  // 7: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
+	14, // 8: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	2,  // 9: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_resources_proto_init() }
@@ -1185,14 +1298,14 @@ func file_bootstore_v1_resources_proto_init() {
 	}
 	file_bootstore_v1_resources_proto_msgTypes[2].OneofWrappers = []any{}
 	file_bootstore_v1_resources_proto_msgTypes[5].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[8].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_resources_proto_rawDesc), len(file_bootstore_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1083,8 +1083,10 @@ type ResolvePoolsRequest struct {
 	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
 	// Also return each pool's content.
 	IncludeUserData bool `protobuf:"varint,3,opt,name=include_user_data,json=includeUserData,proto3" json:"include_user_data,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Also return each pool's stub or, where it has none, the reason.
+	IncludeStub   bool `protobuf:"varint,4,opt,name=include_stub,json=includeStub,proto3" json:"include_stub,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResolvePoolsRequest) Reset() {
@@ -1134,6 +1136,13 @@ func (x *ResolvePoolsRequest) GetNames() []string {
 func (x *ResolvePoolsRequest) GetIncludeUserData() bool {
 	if x != nil {
 		return x.IncludeUserData
+	}
+	return false
+}
+
+func (x *ResolvePoolsRequest) GetIncludeStub() bool {
+	if x != nil {
+		return x.IncludeStub
 	}
 	return false
 }
@@ -1622,6 +1631,88 @@ func (x *GetBootLinkRequest) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+// The request of GetStub.
+type GetStubRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The pool's name.
+	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The revision; 0 for the current one.
+	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// End the stub's link at this time. By default it does not expire.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner or openstack.
+	Cloud         string `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetStubRequest) Reset() {
+	*x = GetStubRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetStubRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetStubRequest) ProtoMessage() {}
+
+func (x *GetStubRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetStubRequest.ProtoReflect.Descriptor instead.
+func (*GetStubRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *GetStubRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *GetStubRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *GetStubRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *GetStubRequest) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *GetStubRequest) GetCloud() string {
+	if x != nil {
+		return x.Cloud
+	}
+	return ""
+}
+
 // The request of RevokeLinks.
 type RevokeLinksRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1637,7 +1728,7 @@ type RevokeLinksRequest struct {
 
 func (x *RevokeLinksRequest) Reset() {
 	*x = RevokeLinksRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	mi := &file_bootstore_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1649,7 +1740,7 @@ func (x *RevokeLinksRequest) String() string {
 func (*RevokeLinksRequest) ProtoMessage() {}
 
 func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	mi := &file_bootstore_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1662,7 +1753,7 @@ func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeLinksRequest.ProtoReflect.Descriptor instead.
 func (*RevokeLinksRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RevokeLinksRequest) GetCluster() string {
@@ -1701,7 +1792,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[26]
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1713,7 +1804,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[26]
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1726,7 +1817,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PutBlobRequest) GetCluster() string {
@@ -1763,7 +1854,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +1866,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +1879,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetBlobRequest) GetCluster() string {
@@ -1818,7 +1909,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1830,7 +1921,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,7 +1934,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CollectRequest) GetCluster() string {
@@ -1871,7 +1962,7 @@ type CollectResponse struct {
 
 func (x *CollectResponse) Reset() {
 	*x = CollectResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +1974,7 @@ func (x *CollectResponse) String() string {
 func (*CollectResponse) ProtoMessage() {}
 
 func (x *CollectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +1987,7 @@ func (x *CollectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectResponse.ProtoReflect.Descriptor instead.
 func (*CollectResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CollectResponse) GetRemovedBlobs() uint32 {
@@ -1919,7 +2010,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2022,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2035,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -1974,7 +2065,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1986,7 +2077,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1999,7 +2090,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -2031,7 +2122,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2043,7 +2134,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2056,7 +2147,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2095,7 +2186,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2107,7 +2198,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2120,7 +2211,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListTokensRequest) GetCluster() string {
@@ -2157,7 +2248,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2260,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2182,7 +2273,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2212,7 +2303,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2224,7 +2315,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2237,7 +2328,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2324,11 +2415,12 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\">\n" +
 	"\x12ApplyPoolsResponse\x12(\n" +
-	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"q\n" +
+	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"\x94\x01\n" +
 	"\x13ResolvePoolsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12*\n" +
-	"\x11include_user_data\x18\x03 \x01(\bR\x0fincludeUserData\"@\n" +
+	"\x11include_user_data\x18\x03 \x01(\bR\x0fincludeUserData\x12!\n" +
+	"\finclude_stub\x18\x04 \x01(\bR\vincludeStub\"@\n" +
 	"\x14ResolvePoolsResponse\x12(\n" +
 	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"\x80\x01\n" +
 	"\x14ListRevisionsRequest\x12\x18\n" +
@@ -2364,7 +2456,14 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x16\n" +
 	"\x06follow\x18\x04 \x01(\bR\x06follow\x12;\n" +
 	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"w\n" +
+	"expireTime\"\xad\x01\n" +
+	"\x0eGetStubRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\x12;\n" +
+	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x14\n" +
+	"\x05cloud\x18\x05 \x01(\tR\x05cloud\"w\n" +
 	"\x12RevokeLinksRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x123\n" +
@@ -2402,7 +2501,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"B\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster2\xf6\x16\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster2\xee\x17\n" +
 	"\x10BootstoreService\x12q\n" +
 	"\n" +
 	"PutCluster\x12\x1f.bootstore.v1.PutClusterRequest\x1a\x15.bootstore.v1.Cluster\"+\x82\xd3\xe4\x93\x02\":\bsettings\x1a\x16/v1/clusters/{cluster}\x90\x02\x02\x12g\n" +
@@ -2423,7 +2522,8 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\rListRevisions\x12\".bootstore.v1.ListRevisionsRequest\x1a#.bootstore.v1.ListRevisionsResponse\"8\x82\xd3\xe4\x93\x02/\x12-/v1/clusters/{cluster}/pools/{pool}/revisions\x90\x02\x01\x12\x81\x01\n" +
 	"\fRollbackPool\x12!.bootstore.v1.RollbackPoolRequest\x1a\x12.bootstore.v1.Pool\":\x82\xd3\xe4\x93\x021:\x01*\",/v1/clusters/{cluster}/pools/{pool}:rollback\x90\x02\x02\x12\x82\x01\n" +
 	"\tPrunePool\x12\x1e.bootstore.v1.PrunePoolRequest\x1a\x1f.bootstore.v1.PrunePoolResponse\"4\x82\xd3\xe4\x93\x02.:\x01*\")/v1/clusters/{cluster}/pools/{pool}:prune\x12|\n" +
-	"\vGetBootLink\x12 .bootstore.v1.GetBootLinkRequest\x1a\x16.bootstore.v1.BootLink\"3\x82\xd3\xe4\x93\x02*\x12(/v1/clusters/{cluster}/pools/{pool}/link\x90\x02\x01\x12z\n" +
+	"\vGetBootLink\x12 .bootstore.v1.GetBootLinkRequest\x1a\x16.bootstore.v1.BootLink\"3\x82\xd3\xe4\x93\x02*\x12(/v1/clusters/{cluster}/pools/{pool}/link\x90\x02\x01\x12v\n" +
+	"\aGetStub\x12\x1c.bootstore.v1.GetStubRequest\x1a\x12.bootstore.v1.Stub\"9\x82\xd3\xe4\x93\x020b\x04stub\x12(/v1/clusters/{cluster}/pools/{pool}/stub\x90\x02\x01\x12z\n" +
 	"\vRevokeLinks\x12 .bootstore.v1.RevokeLinksRequest\x1a\x12.bootstore.v1.Pool\"5\x82\xd3\xe4\x93\x02/:\x01*\"*/v1/clusters/{cluster}/pools/{pool}:revoke\x12\x99\x01\n" +
 	"\aPutBlob\x12\x1c.bootstore.v1.PutBlobRequest\x1a\x12.bootstore.v1.Blob\"\\\x82\xd3\xe4\x93\x02S:\x04dataZ-:\x04data\x1a%/v1/clusters/{cluster}/blobs/{digest}\"\x1c/v1/clusters/{cluster}/blobs\x90\x02\x02\x12s\n" +
 	"\aGetBlob\x12\x1c.bootstore.v1.GetBlobRequest\x1a\x12.bootstore.v1.Blob\"6\x82\xd3\xe4\x93\x02-b\x04data\x12%/v1/clusters/{cluster}/blobs/{digest}\x90\x02\x01\x12t\n" +
@@ -2448,7 +2548,7 @@ func file_bootstore_v1_service_proto_rawDescGZIP() []byte {
 	return file_bootstore_v1_service_proto_rawDescData
 }
 
-var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_bootstore_v1_service_proto_goTypes = []any{
 	(*PutClusterRequest)(nil),     // 0: bootstore.v1.PutClusterRequest
 	(*GetClusterRequest)(nil),     // 1: bootstore.v1.GetClusterRequest
@@ -2475,99 +2575,104 @@ var file_bootstore_v1_service_proto_goTypes = []any{
 	(*PrunePoolRequest)(nil),      // 22: bootstore.v1.PrunePoolRequest
 	(*PrunePoolResponse)(nil),     // 23: bootstore.v1.PrunePoolResponse
 	(*GetBootLinkRequest)(nil),    // 24: bootstore.v1.GetBootLinkRequest
-	(*RevokeLinksRequest)(nil),    // 25: bootstore.v1.RevokeLinksRequest
-	(*PutBlobRequest)(nil),        // 26: bootstore.v1.PutBlobRequest
-	(*GetBlobRequest)(nil),        // 27: bootstore.v1.GetBlobRequest
-	(*CollectRequest)(nil),        // 28: bootstore.v1.CollectRequest
-	(*CollectResponse)(nil),       // 29: bootstore.v1.CollectResponse
-	(*WatchRequest)(nil),          // 30: bootstore.v1.WatchRequest
-	(*WatchResponse)(nil),         // 31: bootstore.v1.WatchResponse
-	(*CreateTokenRequest)(nil),    // 32: bootstore.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),     // 33: bootstore.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 34: bootstore.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 35: bootstore.v1.RevokeTokenRequest
-	(*Cluster)(nil),               // 36: bootstore.v1.Cluster
-	(*Pool)(nil),                  // 37: bootstore.v1.Pool
-	(*Revision)(nil),              // 38: bootstore.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 40: google.protobuf.Duration
-	(*Event)(nil),                 // 41: bootstore.v1.Event
-	(Role)(0),                     // 42: bootstore.v1.Role
-	(*Token)(nil),                 // 43: bootstore.v1.Token
-	(*emptypb.Empty)(nil),         // 44: google.protobuf.Empty
-	(*Usage)(nil),                 // 45: bootstore.v1.Usage
-	(*BootLink)(nil),              // 46: bootstore.v1.BootLink
-	(*Blob)(nil),                  // 47: bootstore.v1.Blob
+	(*GetStubRequest)(nil),        // 25: bootstore.v1.GetStubRequest
+	(*RevokeLinksRequest)(nil),    // 26: bootstore.v1.RevokeLinksRequest
+	(*PutBlobRequest)(nil),        // 27: bootstore.v1.PutBlobRequest
+	(*GetBlobRequest)(nil),        // 28: bootstore.v1.GetBlobRequest
+	(*CollectRequest)(nil),        // 29: bootstore.v1.CollectRequest
+	(*CollectResponse)(nil),       // 30: bootstore.v1.CollectResponse
+	(*WatchRequest)(nil),          // 31: bootstore.v1.WatchRequest
+	(*WatchResponse)(nil),         // 32: bootstore.v1.WatchResponse
+	(*CreateTokenRequest)(nil),    // 33: bootstore.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),     // 34: bootstore.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 35: bootstore.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 36: bootstore.v1.RevokeTokenRequest
+	(*Cluster)(nil),               // 37: bootstore.v1.Cluster
+	(*Pool)(nil),                  // 38: bootstore.v1.Pool
+	(*Revision)(nil),              // 39: bootstore.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
+	(*Event)(nil),                 // 42: bootstore.v1.Event
+	(Role)(0),                     // 43: bootstore.v1.Role
+	(*Token)(nil),                 // 44: bootstore.v1.Token
+	(*emptypb.Empty)(nil),         // 45: google.protobuf.Empty
+	(*Usage)(nil),                 // 46: bootstore.v1.Usage
+	(*BootLink)(nil),              // 47: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 48: bootstore.v1.Stub
+	(*Blob)(nil),                  // 49: bootstore.v1.Blob
 }
 var file_bootstore_v1_service_proto_depIdxs = []int32{
-	36, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
-	36, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
-	37, // 2: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	37, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
+	37, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
+	38, // 2: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
 	13, // 3: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
 	15, // 4: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
-	37, // 5: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	37, // 6: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
-	38, // 7: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
-	38, // 8: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
-	39, // 9: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
-	39, // 10: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
-	40, // 11: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
-	41, // 12: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
-	42, // 13: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
-	43, // 14: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
-	0,  // 15: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
-	1,  // 16: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
-	2,  // 17: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
-	4,  // 18: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
-	5,  // 19: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
-	6,  // 20: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
-	7,  // 21: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
-	9,  // 22: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
-	10, // 23: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
-	12, // 24: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
-	14, // 25: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
-	17, // 26: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
-	19, // 27: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
-	21, // 28: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
-	22, // 29: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
-	24, // 30: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
-	25, // 31: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
-	26, // 32: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
-	27, // 33: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
-	28, // 34: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
-	30, // 35: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
-	32, // 36: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
-	33, // 37: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
-	35, // 38: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
-	36, // 39: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
-	36, // 40: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
-	3,  // 41: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
-	44, // 42: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
-	45, // 43: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
-	37, // 44: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
-	8,  // 45: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
-	37, // 46: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
-	11, // 47: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
-	44, // 48: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
-	16, // 49: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
-	18, // 50: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
-	20, // 51: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
-	37, // 52: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
-	23, // 53: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
-	46, // 54: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
-	37, // 55: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
-	47, // 56: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
-	47, // 57: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
-	29, // 58: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
-	31, // 59: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
-	43, // 60: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
-	34, // 61: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
-	44, // 62: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
-	39, // [39:63] is the sub-list for method output_type
-	15, // [15:39] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	38, // 5: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	38, // 6: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
+	39, // 7: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
+	39, // 8: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
+	40, // 9: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
+	40, // 10: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
+	40, // 11: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
+	41, // 12: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
+	42, // 13: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
+	43, // 14: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
+	44, // 15: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
+	0,  // 16: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
+	1,  // 17: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
+	2,  // 18: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
+	4,  // 19: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
+	5,  // 20: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
+	6,  // 21: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
+	7,  // 22: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
+	9,  // 23: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
+	10, // 24: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
+	12, // 25: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
+	14, // 26: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
+	17, // 27: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
+	19, // 28: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
+	21, // 29: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
+	22, // 30: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
+	24, // 31: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
+	25, // 32: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
+	26, // 33: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
+	27, // 34: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
+	28, // 35: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
+	29, // 36: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
+	31, // 37: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
+	33, // 38: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
+	34, // 39: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
+	36, // 40: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
+	37, // 41: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
+	37, // 42: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
+	3,  // 43: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
+	45, // 44: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
+	46, // 45: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
+	38, // 46: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
+	8,  // 47: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
+	38, // 48: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
+	11, // 49: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
+	45, // 50: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
+	16, // 51: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
+	18, // 52: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
+	20, // 53: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
+	38, // 54: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
+	23, // 55: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
+	47, // 56: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
+	48, // 57: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
+	38, // 58: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
+	49, // 59: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
+	49, // 60: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
+	30, // 61: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
+	32, // 62: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
+	44, // 63: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
+	35, // 64: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
+	45, // 65: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
+	41, // [41:66] is the sub-list for method output_type
+	16, // [16:41] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_service_proto_init() }
@@ -2590,7 +2695,7 @@ func file_bootstore_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_service_proto_rawDesc), len(file_bootstore_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ const (
 	BootstoreService_RollbackPool_FullMethodName  = "/bootstore.v1.BootstoreService/RollbackPool"
 	BootstoreService_PrunePool_FullMethodName     = "/bootstore.v1.BootstoreService/PrunePool"
 	BootstoreService_GetBootLink_FullMethodName   = "/bootstore.v1.BootstoreService/GetBootLink"
+	BootstoreService_GetStub_FullMethodName       = "/bootstore.v1.BootstoreService/GetStub"
 	BootstoreService_RevokeLinks_FullMethodName   = "/bootstore.v1.BootstoreService/RevokeLinks"
 	BootstoreService_PutBlob_FullMethodName       = "/bootstore.v1.BootstoreService/PutBlob"
 	BootstoreService_GetBlob_FullMethodName       = "/bootstore.v1.BootstoreService/GetBlob"
@@ -88,6 +89,8 @@ type BootstoreServiceClient interface {
 	PrunePool(ctx context.Context, in *PrunePoolRequest, opts ...grpc.CallOption) (*PrunePoolResponse, error)
 	// Returns a boot link. The same request gives the same link until a revocation.
 	GetBootLink(ctx context.Context, in *GetBootLinkRequest, opts ...grpc.CallOption) (*BootLink, error)
+	// Returns a stub, or says why no correct one exists. Over REST the reply is the raw stub.
+	GetStub(ctx context.Context, in *GetStubRequest, opts ...grpc.CallOption) (*Stub, error)
 	// Ends all of a pool's boot links for good; later ones differ. It also ends
 	// the links of a deleted pool that are in their grace period.
 	RevokeLinks(ctx context.Context, in *RevokeLinksRequest, opts ...grpc.CallOption) (*Pool, error)
@@ -277,6 +280,16 @@ func (c *bootstoreServiceClient) GetBootLink(ctx context.Context, in *GetBootLin
 	return out, nil
 }
 
+func (c *bootstoreServiceClient) GetStub(ctx context.Context, in *GetStubRequest, opts ...grpc.CallOption) (*Stub, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Stub)
+	err := c.cc.Invoke(ctx, BootstoreService_GetStub_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *bootstoreServiceClient) RevokeLinks(ctx context.Context, in *RevokeLinksRequest, opts ...grpc.CallOption) (*Pool, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Pool)
@@ -408,6 +421,8 @@ type BootstoreServiceServer interface {
 	PrunePool(context.Context, *PrunePoolRequest) (*PrunePoolResponse, error)
 	// Returns a boot link. The same request gives the same link until a revocation.
 	GetBootLink(context.Context, *GetBootLinkRequest) (*BootLink, error)
+	// Returns a stub, or says why no correct one exists. Over REST the reply is the raw stub.
+	GetStub(context.Context, *GetStubRequest) (*Stub, error)
 	// Ends all of a pool's boot links for good; later ones differ. It also ends
 	// the links of a deleted pool that are in their grace period.
 	RevokeLinks(context.Context, *RevokeLinksRequest) (*Pool, error)
@@ -484,6 +499,9 @@ func (UnimplementedBootstoreServiceServer) PrunePool(context.Context, *PrunePool
 }
 func (UnimplementedBootstoreServiceServer) GetBootLink(context.Context, *GetBootLinkRequest) (*BootLink, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetBootLink not implemented")
+}
+func (UnimplementedBootstoreServiceServer) GetStub(context.Context, *GetStubRequest) (*Stub, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetStub not implemented")
 }
 func (UnimplementedBootstoreServiceServer) RevokeLinks(context.Context, *RevokeLinksRequest) (*Pool, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeLinks not implemented")
@@ -818,6 +836,24 @@ func _BootstoreService_GetBootLink_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BootstoreService_GetStub_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetStubRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).GetStub(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_GetStub_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).GetStub(ctx, req.(*GetStubRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BootstoreService_RevokeLinks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RevokeLinksRequest)
 	if err := dec(in); err != nil {
@@ -1025,6 +1061,10 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetBootLink",
 			Handler:    _BootstoreService_GetBootLink_Handler,
+		},
+		{
+			MethodName: "GetStub",
+			Handler:    _BootstoreService_GetStub_Handler,
 		},
 		{
 			MethodName: "RevokeLinks",

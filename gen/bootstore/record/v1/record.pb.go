@@ -99,7 +99,7 @@ func (x Event_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Kind.Descriptor instead.
 func (Event_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14, 0}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // The one record that describes a whole store.
@@ -452,7 +452,9 @@ type Pool struct {
 	// Counts the events under this name, across deletions.
 	Serial uint64 `protobuf:"varint,4,opt,name=serial,proto3" json:"serial,omitempty"`
 	// Set for an adopted pool.
-	Source        *Source `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	Source *Source `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	// The boot fetches since the pool was created.
+	Fetches       *Fetches `protobuf:"bytes,6,opt,name=fetches,proto3" json:"fetches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -522,6 +524,68 @@ func (x *Pool) GetSource() *Source {
 	return nil
 }
 
+func (x *Pool) GetFetches() *Fetches {
+	if x != nil {
+		return x.Fetches
+	}
+	return nil
+}
+
+// How machines have fetched a pool.
+type Fetches struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How often.
+	Count uint32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// When last.
+	LastTime      int64 `protobuf:"varint,2,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fetches) Reset() {
+	*x = Fetches{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fetches) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fetches) ProtoMessage() {}
+
+func (x *Fetches) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fetches.ProtoReflect.Descriptor instead.
+func (*Fetches) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Fetches) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Fetches) GetLastTime() int64 {
+	if x != nil {
+		return x.LastTime
+	}
+	return 0
+}
+
 // One version of a pool's content.
 type Revision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -545,7 +609,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +621,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +634,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -637,7 +701,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +713,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +726,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Source) GetWorker() string {
@@ -699,7 +763,7 @@ type Links struct {
 
 func (x *Links) Reset() {
 	*x = Links{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +775,7 @@ func (x *Links) String() string {
 func (*Links) ProtoMessage() {}
 
 func (x *Links) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +788,7 @@ func (x *Links) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Links.ProtoReflect.Descriptor instead.
 func (*Links) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Links) GetEpoch() int64 {
@@ -758,7 +822,7 @@ type Overlap struct {
 
 func (x *Overlap) Reset() {
 	*x = Overlap{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +834,7 @@ func (x *Overlap) String() string {
 func (*Overlap) ProtoMessage() {}
 
 func (x *Overlap) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +847,7 @@ func (x *Overlap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overlap.ProtoReflect.Descriptor instead.
 func (*Overlap) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Overlap) GetFrom() int64 {
@@ -838,7 +902,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +914,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +927,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Blob) GetSize() uint32 {
@@ -948,7 +1012,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1024,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1037,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Release) GetTime() int64 {
@@ -998,7 +1062,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1074,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1087,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Token) GetRole() int32 {
@@ -1060,7 +1124,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1136,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1149,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Change) GetSpace() string {
@@ -1123,7 +1187,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1199,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1212,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Event) GetKind() Event_Kind {
@@ -1225,13 +1289,17 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x14\n" +
 	"\x05waste\x18\x03 \x01(\rR\x05waste\x12\x16\n" +
-	"\x06splits\x18\x04 \x01(\rR\x06splits\"\xd6\x01\n" +
+	"\x06splits\x18\x04 \x01(\rR\x06splits\"\x8e\x02\n" +
 	"\x04Pool\x127\n" +
 	"\acurrent\x18\x01 \x01(\v2\x1d.bootstore.record.v1.RevisionR\acurrent\x12\x16\n" +
 	"\x06pruned\x18\x02 \x01(\rR\x06pruned\x120\n" +
 	"\x05links\x18\x03 \x01(\v2\x1a.bootstore.record.v1.LinksR\x05links\x12\x16\n" +
 	"\x06serial\x18\x04 \x01(\x04R\x06serial\x123\n" +
-	"\x06source\x18\x05 \x01(\v2\x1b.bootstore.record.v1.SourceR\x06source\"\xb3\x01\n" +
+	"\x06source\x18\x05 \x01(\v2\x1b.bootstore.record.v1.SourceR\x06source\x126\n" +
+	"\afetches\x18\x06 \x01(\v2\x1c.bootstore.record.v1.FetchesR\afetches\"<\n" +
+	"\aFetches\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12\x1b\n" +
+	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\xb3\x01\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x12\n" +
@@ -1305,7 +1373,7 @@ func file_bootstore_record_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_bootstore_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_bootstore_record_v1_record_proto_goTypes = []any{
 	(Event_Kind)(0),    // 0: bootstore.record.v1.Event.Kind
 	(*Header)(nil),     // 1: bootstore.record.v1.Header
@@ -1314,34 +1382,36 @@ var file_bootstore_record_v1_record_proto_goTypes = []any{
 	(*Toleration)(nil), // 4: bootstore.record.v1.Toleration
 	(*Base)(nil),       // 5: bootstore.record.v1.Base
 	(*Pool)(nil),       // 6: bootstore.record.v1.Pool
-	(*Revision)(nil),   // 7: bootstore.record.v1.Revision
-	(*Source)(nil),     // 8: bootstore.record.v1.Source
-	(*Links)(nil),      // 9: bootstore.record.v1.Links
-	(*Overlap)(nil),    // 10: bootstore.record.v1.Overlap
-	(*Blob)(nil),       // 11: bootstore.record.v1.Blob
-	(*Release)(nil),    // 12: bootstore.record.v1.Release
-	(*Token)(nil),      // 13: bootstore.record.v1.Token
-	(*Change)(nil),     // 14: bootstore.record.v1.Change
-	(*Event)(nil),      // 15: bootstore.record.v1.Event
-	nil,                // 16: bootstore.record.v1.Header.KeysEntry
+	(*Fetches)(nil),    // 7: bootstore.record.v1.Fetches
+	(*Revision)(nil),   // 8: bootstore.record.v1.Revision
+	(*Source)(nil),     // 9: bootstore.record.v1.Source
+	(*Links)(nil),      // 10: bootstore.record.v1.Links
+	(*Overlap)(nil),    // 11: bootstore.record.v1.Overlap
+	(*Blob)(nil),       // 12: bootstore.record.v1.Blob
+	(*Release)(nil),    // 13: bootstore.record.v1.Release
+	(*Token)(nil),      // 14: bootstore.record.v1.Token
+	(*Change)(nil),     // 15: bootstore.record.v1.Change
+	(*Event)(nil),      // 16: bootstore.record.v1.Event
+	nil,                // 17: bootstore.record.v1.Header.KeysEntry
 }
 var file_bootstore_record_v1_record_proto_depIdxs = []int32{
-	16, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
+	17, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
 	3,  // 1: bootstore.record.v1.Cluster.settings:type_name -> bootstore.record.v1.Settings
 	5,  // 2: bootstore.record.v1.Cluster.bases:type_name -> bootstore.record.v1.Base
 	4,  // 3: bootstore.record.v1.Settings.tolerations:type_name -> bootstore.record.v1.Toleration
-	7,  // 4: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
-	9,  // 5: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
-	8,  // 6: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
-	10, // 7: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
-	15, // 8: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
-	0,  // 9: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
-	9,  // 10: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 4: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
+	10, // 5: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
+	9,  // 6: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
+	7,  // 7: bootstore.record.v1.Pool.fetches:type_name -> bootstore.record.v1.Fetches
+	11, // 8: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
+	16, // 9: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
+	0,  // 10: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
+	10, // 11: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_record_v1_record_proto_init() }
@@ -1349,7 +1419,7 @@ func file_bootstore_record_v1_record_proto_init() {
 	if File_bootstore_record_v1_record_proto != nil {
 		return
 	}
-	file_bootstore_record_v1_record_proto_msgTypes[10].OneofWrappers = []any{
+	file_bootstore_record_v1_record_proto_msgTypes[11].OneofWrappers = []any{
 		(*Blob_Frame)(nil),
 		(*Blob_FrameSize)(nil),
 	}
@@ -1359,7 +1429,7 @@ func file_bootstore_record_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_record_v1_record_proto_rawDesc), len(file_bootstore_record_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+)
+
+func (l Local) stub() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "stub POOL", Short: "Write the small userData that fetches a pool's content; it is a credential", Args: Args(1, 1),
+		Example: "  bootstore stub -c demo cpu --cloud aws > user-data",
+	}
+	cloud := cmd.Flags().String("cloud", "", "fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner or openstack")
+	link := linkFlags(cmd)
+	return l.command(cmd, onePool, func(s *session) error {
+		pinned := link(s)
+		stub, err := s.GetStub(s.ctx, &bootstorev1.GetStubRequest{
+			Cluster: s.cluster, Pool: s.args[0], Revision: pinned.GetRevision(), ExpireTime: pinned.GetExpireTime(), Cloud: *cloud,
+		})
+		if err != nil {
+			return err
+		}
+		return s.printRaw(stub, stub.GetStub())
+	})
+}

@@ -1,0 +1,73 @@
+package storage
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bootstore/bootstore/storage/fault"
+	"github.com/bootstore/bootstore/storage/limits"
+)
+
+// Resolve calls use with the named pools, or with no names all, from one state.
+// If use calls EachContent and a revision was collected meanwhile, it starts again.
+func (s *Store) Resolve(ctx context.Context, cluster string, names []string, use func([]Pool) error) error {
+	if err := errors.Join(CheckPoolCount(len(names)), checkNames(cluster, names...)); err != nil {
+		return err
+	}
+	_, err := retryIfCollected(func() ([]Pool, error) {
+		pools, err := read(ctx, s, cluster, func(v *view) ([]Pool, error) {
+			if len(names) == 0 {
+				return v.allPools()
+			}
+			return v.livePools(names...)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return pools, use(pools)
+	})
+	return err
+}
+
+// EachContent calls fn with the index and current content of each pool of one
+// cluster. It loads a bounded amount at a time.
+func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, data []byte)) error {
+	for start := 0; start < len(pools); {
+		var ids []blobID
+		for size := 0; start+len(ids) < len(pools) && size < limits.Payload; {
+			pool := pools[start+len(ids)]
+			ids, size = append(ids, blobID{pool.Cluster, pool.Digest()}), size+int(pool.GetCurrent().GetSize())
+		}
+		content, err := s.blobs(ctx, ids[0].cluster, ids)
+		if err != nil {
+			return held(err)
+		}
+		for _, id := range ids {
+			fn(start, content[id])
+			start++
+		}
+	}
+	return nil
+}
+
+// errNotHeld marks a failure to find a blob that a revision held a moment before.
+var errNotHeld = errors.New("a revision holds it: write the same content again to repair it")
+
+// held turns the absence of a blob that a revision held into damage.
+func held(err error) error {
+	if errors.Is(err, fault.NotFound) {
+		return fault.Damaged.Errorf("%s, but %w", err.Error(), errNotHeld)
+	}
+	return err
+}
+
+// retryIfCollected repeats a read of revisions and then of their blobs, between
+// which the revisions may be dropped and the blobs collected.
+func retryIfCollected[T any](fn func() (T, error)) (T, error) {
+	const attempts = 8
+	result, err := fn()
+	for i := 1; i < attempts && errors.Is(err, errNotHeld); i++ {
+		result, err = fn()
+	}
+	return result, err
+}

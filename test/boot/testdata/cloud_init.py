@@ -1,0 +1,42 @@
+"""Runs cloud-init's own code on userData, and prints JSON. It fetches only the URLs that it is given.
+
+cloud_init.py parts FOLDER   the parts that its handlers get for standard input
+cloud_init.py seed URL       a NoCloud seed
+cloud_init.py loads          for each YAML text of the list on standard input, whether it loads
+"""
+import json
+import sys
+
+from cloudinit import handlers, helpers, safeyaml, user_data, util
+
+
+def parts(folder):
+    found = []
+
+    def take(_, filename, payload, headers):
+        text = util.decode_binary(payload)
+        if headers["Content-Type"].startswith("text/x-shellscript"):
+            text = util.dos2unix(text)
+        found.append({"type": headers["Content-Type"], "name": filename, "index": headers.get("Launch-Index", ""), "content": text})
+
+    processor = user_data.UserDataProcessor(helpers.Paths({"cloud_dir": folder, "run_dir": folder}))
+    handlers.walk(processor.process(sys.stdin.buffer.read()), take, None)
+    return found
+
+
+def seed(url):
+    meta, user, vendor = util.read_seeded(url, retries=0)
+    return {"instance": meta["instance-id"], "user": user.decode(), "vendor": (vendor or b"").decode()}
+
+
+def loads():
+    def load(text):
+        try:
+            return isinstance(safeyaml.load(text), (type(None), list if text.startswith("#cloud-config-archive") else dict))
+        except safeyaml.YAMLError:
+            return False
+
+    return [load(text) for text in json.load(sys.stdin)]
+
+
+print(json.dumps({"parts": parts, "seed": seed, "loads": loads}[sys.argv[1]](*sys.argv[2:])))
