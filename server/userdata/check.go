@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,11 +17,22 @@ import (
 )
 
 var (
-	markerAboveHeader   = regexp.MustCompile(`(?i)^\s*(%YAML.*\s+)?---\s*(#cloud-config|## template: jinja)`)
 	onlyCloudInitParses = regexp.MustCompile(`%YAML 1\.2|\\u[dD]|\\/|[|>][+-]?\s*\n +\t`)
 	// quotedInError is a part of the content that a parser's error repeats.
 	quotedInError = regexp.MustCompile(` '[^']{2,}'| "[^"]{2,}"`)
 )
+
+// slips are what people leave above a file, and the formats that it hides.
+var slips = []struct {
+	what    string
+	above   *regexp.Regexp
+	formats []Format
+}{
+	{"`---`", regexp.MustCompile(`^(%YAML.*\s+)?---`), []Format{CloudConfig, Archive, Jinja}},
+	{"a comment", regexp.MustCompile(`^(#( .*|#*)\r?\n\s*)+`), []Format{CloudConfig, Archive, Jinja, Ignition}},
+	{"a comment", regexp.MustCompile(`^(//.*\s+|/\*(?s:.*?)\*/\s*)+`), []Format{Ignition}},
+	{"a Markdown fence", regexp.MustCompile("^```.*\n"), []Format{Shell, CloudConfig, Archive, Jinja, MIME, Ignition, IPXE}},
+}
 
 // checkUnknown refuses content that is only a mistake away from a known format.
 func checkUnknown(text []byte) error {
@@ -28,8 +40,12 @@ func checkUnknown(text []byte) error {
 	if len(text) == 0 {
 		return fault.Invalid.Errorf("the content is empty, but for white space")
 	}
-	if markerAboveHeader.Match(text[:min(len(text), mimeWindow)]) {
-		return fault.Invalid.Errorf("`---` stands above the #cloud-config header, so cloud-init would ignore the file: remove that line")
+	for _, slip := range slips {
+		if above := slip.above.Find(text[:min(len(text), mimeWindow)]); above != nil {
+			if format := Detect(text[len(above):]); slices.Contains(slip.formats, format) {
+				return fault.Invalid.Errorf("%s stands above the %s content, so no machine would run it: remove that", slip.what, format)
+			}
+		}
 	}
 	if inner, err := io.ReadAll(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(bytes.TrimRight(text, space)))); err == nil {
 		if format := Detect(bytes.TrimPrefix(inner, utf8BOM)); format != Unknown {
