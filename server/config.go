@@ -16,6 +16,10 @@ import (
 // Config holds the flags of `bootstore serve`, which errors name.
 type Config struct {
 	DataDir string
+	// Store is a Redis URL, or "" for the embedded store.
+	Store                        string
+	StoreCA, StoreCert, StoreKey string
+	StoreAllowVolatile           bool
 	// KeyFile is by default master.key in DataDir.
 	KeyFile string
 
@@ -54,6 +58,8 @@ func (c Config) check() error {
 		return errors.New("there is no home folder to keep the data in: set --data-dir")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
+	case (c.StoreCert == "") != (c.StoreKey == ""):
+		return errors.New("--store-cert and --store-key go together")
 	case c.GracePeriod < 0:
 		return errors.New("--grace-period is negative")
 	case c.CollectInterval <= 0:

@@ -30,9 +30,12 @@ func (c Config) keyFile() string {
 	return filepath.Join(c.DataDir, KeyFileName)
 }
 
-func (c Config) openBackend() (storage.Backend, error) {
+func (c Config) openBackend(ctx context.Context) (storage.Backend, error) {
 	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("--data-dir: %w", err)
+	}
+	if c.Store != "" {
+		return c.openRedis(ctx)
 	}
 	backend, err := bolt.Open(filepath.Join(c.DataDir, storeFileName))
 	if errors.Is(err, bolt.ErrInUse) {

@@ -20,7 +20,7 @@ func (s *Server) startMaintenance() {
 		return 1
 	})
 	s.tasks.Go(func() {
-		s.keys.Follow(s.lifetime, log, func() {
+		s.keys.Follow(s.lifetime, log, s.store.CheckKeys, func() {
 			s.stubsChanged()
 			if err := s.config.writeAdminToken(s.keys.Get()); err != nil {
 				log.Error("admin.token is out of date", "error", err)

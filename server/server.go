@@ -102,7 +102,7 @@ func (s *Server) shutDown() (err error) {
 }
 
 func (s *Server) openStore() error {
-	backend, err := s.config.openBackend()
+	backend, err := s.config.openBackend(s.lifetime)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (s *Server) loadCertificate() error {
 	if err != nil {
 		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
-	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil) })
+	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil, nil) })
 	s.tls = &tls.Config{
 		MinVersion:     tls.VersionTLS12,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Get(), nil },
@@ -43,7 +43,7 @@ func (s *Server) loadBootCA() error {
 	if err != nil {
 		return fmt.Errorf("--boot-ca: %w", err)
 	}
-	s.tasks.Go(func() { ca.Follow(s.lifetime, s.config.Logger, s.stubsChanged) })
+	s.tasks.Go(func() { ca.Follow(s.lifetime, s.config.Logger, nil, s.stubsChanged) })
 	s.bootCA = func() []byte { return *ca.Get() }
 	return nil
 }

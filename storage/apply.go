@@ -32,35 +32,26 @@ type Origin struct {
 	Region string
 }
 
-var errDryRun = errors.New("dry run")
-
 // Apply makes all writes or none, and returns their pools in the same order.
 // With dryRun it makes none, but answers alike.
 func (s *Store) Apply(ctx context.Context, cluster string, origin Origin, writes []Write, dryRun bool) ([]Pool, error) {
 	if err := checkWrites(cluster, writes); err != nil {
 		return nil, err
 	}
-	digests, h := make([]digest.Digest, len(writes)), hints{}
+	digests, h := make([]digest.Digest, len(writes)), hints{dryRun: dryRun}
 	for i, w := range writes {
 		digests[i] = digest.Of(w.Data)
 		h.keys, h.bytes = append(h.keys, poolKey(w.Pool), blobKey(digests[i])), h.bytes+len(w.Data)
 	}
-	var pools []Pool
-	if err := mutate(ctx, s, cluster, h, func(tx *txn) (err error) {
+	return update(ctx, s, cluster, h, func(tx *txn) (pools []Pool, err error) {
 		if err = tx.ensureCluster(origin.Region); err == nil {
 			pools, err = tx.admit(origin, writes)
 		}
 		for i := 0; i < len(pools) && err == nil; i++ {
 			err = tx.write(&pools[i], origin, writes[i], digests[i])
 		}
-		if err == nil && dryRun {
-			return errDryRun
-		}
-		return err
-	}); err != nil && !errors.Is(err, errDryRun) {
-		return nil, err
-	}
-	return pools, nil
+		return pools, err
+	})
 }
 
 func checkWrites(cluster string, writes []Write) error {

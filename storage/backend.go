@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"time"
 )
 
 // Table is a set of records of one type. Its values are stored data.
@@ -126,5 +127,9 @@ type Backend interface {
 	Log
 	// Shared reports whether other processes may commit too.
 	Shared() bool
+	// Reserve waits for other processes' reservations of a space, and then makes
+	// their commits to it conflict until this one commits or d has passed. It is
+	// only a means to fairness, and may do nothing.
+	Reserve(ctx context.Context, space string, d time.Duration)
 	Close() error
 }

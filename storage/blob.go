@@ -155,6 +155,15 @@ func (v *view) content(d digest.Digest, depth int, bases baseSource) ([]byte, er
 // isTombstone reports whether a record stands for content that was removed on purpose.
 func isTombstone(blob *recordv1.Blob) bool { return blob.GetRemoveTime() != 0 }
 
+// eachBlob calls fn for each record of the blobs table, with nil for one that is damaged.
+func (v *view) eachBlob(fn func(digest.Digest, *recordv1.Blob)) error {
+	return v.scan(tableBlobs, func(name string, value []byte) error {
+		blob, _ := decode[recordv1.Blob](Key{tableBlobs, name}, value)
+		fn(digest.FromBytes([]byte(name)), blob)
+		return nil
+	})
+}
+
 // isLost reports whether err says that a blob is missing or damaged, not merely out of reach.
 func isLost(err error) bool { return errors.Is(err, fault.NotFound) || errors.Is(err, fault.Damaged) }
 
@@ -167,7 +176,9 @@ func (v *view) openFrame(d digest.Digest, blob *recordv1.Blob) (frame []byte, er
 	}
 	master, ok := v.store.opts.Keys().Masters[blob.GetKey()]
 	if !ok {
-		if _, inUse := v.store.header.Load().GetKeys()[blob.GetKey()]; inUse {
+		// A later key may be that of a rotation which this replica has yet to hear of.
+		header, err := load[recordv1.Header](v.store.glance(v.ctx, systemSpace), headerKey)
+		if _, inUse := header.GetKeys()[blob.GetKey()]; inUse || err != nil {
 			return nil, missingKey(blob.GetKey())
 		}
 		return nil, fault.Damaged.Errorf("sealed with unknown master key %d", blob.GetKey())
@@ -196,7 +207,10 @@ func (tx *txn) ensureBlob(d digest.Digest, data, previous []byte) error {
 
 // putBlob seals a frame and writes it.
 func (tx *txn) putBlob(d digest.Digest, size int, base, frame []byte) error {
-	id := tx.store.header.Load().GetActiveKey()
+	id, err := tx.sealingKey()
+	if err != nil {
+		return err
+	}
 	master, ok := tx.store.opts.Keys().Masters[id]
 	if !ok {
 		return missingKey(id)

@@ -41,7 +41,9 @@ func (tx *txn) ensureCluster(region string) error {
 }
 
 func (tx *txn) configure(settings *recordv1.Settings) error {
-	settings = proto.CloneOf(settings)
+	given := settings
+	settings = &recordv1.Settings{}
+	proto.Merge(settings, given)
 	if region := tx.cluster.GetSettings().GetRegion(); settings.GetRegion() == "" {
 		settings.Region = region
 	} else if region != "" && region != settings.GetRegion() {

@@ -16,9 +16,11 @@ func (tx *txn) graceEnd() int64 { return tx.now + tx.store.opts.Grace.Millisecon
 
 // release starts a blob's grace period anew. Whether it still has holders is
 // settled when that ends.
-func (tx *txn) release(d digest.Digest) {
-	tx.put(releaseKey(d), &recordv1.Release{Time: tx.now})
-	tx.noteRelease(tx.now)
+func (tx *txn) release(d digest.Digest) { tx.releaseAt(d, tx.now) }
+
+func (tx *txn) releaseAt(d digest.Digest, time int64) {
+	tx.put(releaseKey(d), &recordv1.Release{Time: time})
+	tx.noteRelease(time)
 }
 
 func (tx *txn) noteRelease(time int64) {
@@ -105,16 +107,10 @@ func (v *view) eachRevision(fn func(pool string, revision *recordv1.Revision)) e
 // removeBlobs replaces blobs with tombstones, after encoding anew those that rest on them.
 func (tx *txn) removeBlobs(doomed map[digest.Digest]bool) error {
 	dependents := map[digest.Digest][]digest.Digest{}
-	if err := tx.scan(tableBlobs, func(name string, value []byte) error {
-		d := digest.FromBytes([]byte(name))
-		// A damaged record has lost its content already, and must not stop the collection.
-		if blob, err := decode[recordv1.Blob](blobKey(d), value); err == nil && !doomed[d] {
-			if base := digest.FromBytes(blob.GetBase()); doomed[base] {
-				dependents[base] = append(dependents[base], d)
-				tx.values[blobKey(d)] = value
-			}
+	if err := tx.eachBlob(func(d digest.Digest, blob *recordv1.Blob) {
+		if base := digest.FromBytes(blob.GetBase()); doomed[base] && !doomed[d] {
+			dependents[base] = append(dependents[base], d)
 		}
-		return nil
 	}); err != nil {
 		return err
 	}
@@ -122,6 +118,9 @@ func (tx *txn) removeBlobs(doomed map[digest.Digest]bool) error {
 		return doomed[digest.FromBytes(base.GetDigest())]
 	})
 	for family := range maps.Values(dependents) {
+		if err := tx.prefetch(keysOf(family, blobKey)...); err != nil {
+			return err
+		}
 		for _, d := range family {
 			if err := tx.reencode(d); err != nil {
 				return err

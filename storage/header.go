@@ -38,6 +38,9 @@ func (s *Store) loadHeader(ctx context.Context) error {
 	return nil
 }
 
+// CheckKeys refuses a key file with which the store could not be read.
+func (s *Store) CheckKeys(keys *keyring.Keyring) error { return checkHeader(s.header.Load(), keys) }
+
 func checkHeader(header *recordv1.Header, keys *keyring.Keyring) error {
 	if header.GetFormat() != FormatVersion {
 		return fmt.Errorf("the store has format %d, and this bootstore reads format %d: upgrade bootstore", header.GetFormat(), FormatVersion)

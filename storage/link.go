@@ -1,8 +1,11 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
@@ -68,6 +71,25 @@ func revoked(links *recordv1.Links, now, until int64, pinnedOnly bool) *recordv1
 	}
 	keep(&recordv1.Overlap{From: links.GetEpoch(), Below: next.GetEpoch(), Until: until})
 	return next
+}
+
+// bothAdmit returns the links that neither a nor b has revoked.
+func bothAdmit(a, b *recordv1.Links) *recordv1.Links {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	ranges := func(links *recordv1.Links) []*recordv1.Overlap {
+		return append(slices.Clip(links.GetOverlaps()), &recordv1.Overlap{From: links.GetEpoch(), Below: math.MaxInt64, Until: math.MaxInt64})
+	}
+	both := &recordv1.Links{Epoch: max(a.GetEpoch(), b.GetEpoch())}
+	for _, x := range ranges(a) {
+		for _, y := range ranges(b) {
+			if from, below := max(x.GetFrom(), y.GetFrom()), min(x.GetBelow(), y.GetBelow()); from < below && below < math.MaxInt64 {
+				both.Overlaps = append(both.Overlaps, &recordv1.Overlap{From: from, Below: below, Until: min(x.GetUntil(), y.GetUntil()), PinnedOnly: x.GetPinnedOnly() || y.GetPinnedOnly()})
+			}
+		}
+	}
+	return both
 }
 
 // Revoke ends all links of a pool, or of a deleted one, after overlap.

@@ -58,15 +58,24 @@ func (s *Store) CreateToken(ctx context.Context, id TokenID, role int32, proof [
 	})
 }
 
-// Token returns a token. Another replica's revocation shows once the change log brings it.
-func (s *Store) Token(ctx context.Context, id TokenID) (Token, error) {
-	token, err := loadOnce(ctx, s, s.caches.Load().tokens, id.String(), func(ctx context.Context) (*recordv1.Token, error) {
+// Token returns the token that matches, or fault.NotFound. Another replica's
+// revocation shows once the change log brings it.
+func (s *Store) Token(ctx context.Context, id TokenID, matches func(*recordv1.Token) bool) (Token, error) {
+	cache := s.caches.Load().tokens
+	if token, ok := cache.GetIfPresent(id.String()); ok && matches(token) {
+		return Token{id, token}, nil
+	}
+	cache.Invalidate(id.String()) // the name may have a new token
+	token, err := loadOnce(ctx, s, cache, id.String(), func(ctx context.Context) (*recordv1.Token, error) {
 		token, err := load[recordv1.Token](s.glance(ctx, systemSpace), id.key())
 		if token == nil && err == nil {
 			err = id.notFound()
 		}
 		return token, err
 	})
+	if err == nil && !matches(token) {
+		return Token{}, id.notFound()
+	}
 	return Token{id, token}, err
 }
 
@@ -93,11 +102,15 @@ func (s *Store) RevokeToken(ctx context.Context, id TokenID) error {
 		if token == nil {
 			return id.notFound()
 		}
-		tx.remove(id.key())
-		tx.put(revokedKey(token), &recordv1.Release{Time: tx.now})
-		tx.emit(&recordv1.Event{Kind: recordv1.Event_KIND_TOKEN_REVOKED, Name: id.String()})
+		tx.revokeToken(id.String(), token)
 		return nil
 	})
+}
+
+func (tx *txn) revokeToken(name string, token *recordv1.Token) {
+	tx.remove(Key{tableTokens, name})
+	tx.put(revokedKey(token), &recordv1.Release{Time: tx.now})
+	tx.emit(&recordv1.Event{Kind: recordv1.Event_KIND_TOKEN_REVOKED, Name: name})
 }
 
 // revokedKey names the tombstone that keeps a restore from bringing a token back.

@@ -28,6 +28,8 @@ type view struct {
 	values  map[Key][]byte // nil for a key known to be missing
 	written map[Key][]byte // a transaction's writes, which hide the backend's values
 
+	// A detached view has nothing but written.
+	detached bool
 	// A consistent view fails with ErrConflict rather than mix versions.
 	consistent bool
 	pinned     bool
@@ -37,6 +39,10 @@ type view struct {
 // glance returns a view whose reads may each see another version.
 func (s *Store) glance(ctx context.Context, space string) *view {
 	return &view{ctx: ctx, store: s, space: space, values: map[Key][]byte{}}
+}
+
+func (s *Store) detached(ctx context.Context, space string) *view {
+	return &view{ctx: ctx, store: s, space: space, written: map[Key][]byte{}, detached: true}
 }
 
 // read runs fn on one version of a space, again if that changes under it.
@@ -77,7 +83,7 @@ func (v *view) known(key Key) ([]byte, bool) {
 	if !ok {
 		value, ok = v.values[key]
 	}
-	return value, ok
+	return value, ok || v.detached
 }
 
 // prefetch reads the keys that the view lacks, in one request.
@@ -133,6 +139,9 @@ func (v *view) scan(table Table, fn func(name string, value []byte) error) error
 				return err
 			}
 		}
+	}
+	if v.detached {
+		return nil
 	}
 	limit := scanLimit
 	if table == tablePools {

@@ -18,7 +18,11 @@ const (
 	maxBatchBytes      = 8 << 20
 	// batchTimeout bounds a batch with all its attempts.
 	batchTimeout = time.Minute
+	// maxTurn bounds how long a replica that dies can hold up the others.
+	maxTurn = 10 * time.Second
 )
+
+var errDryRun = errors.New("dry run")
 
 var errClosed = fault.Unavailable.Errorf("the server is shutting down")
 
@@ -30,6 +34,8 @@ type hints struct {
 	bytes int
 	// reclaims is as in Commit.
 	reclaims bool
+	// dryRun discards what the operation writes.
+	dryRun bool
 }
 
 type operation struct {
@@ -53,7 +59,9 @@ type writers struct {
 func update[T any](ctx context.Context, s *Store, space string, h hints, fn func(*txn) (T, error)) (T, error) {
 	var result, none T
 	op := &operation{hints: h, ctx: ctx, done: make(chan struct{}), fn: func(tx *txn) (err error) {
-		result, err = fn(tx)
+		if result, err = fn(tx); err == nil && h.dryRun {
+			return errDryRun
+		}
 		return err
 	}}
 	if err := s.enqueue(space, op); err != nil {
@@ -61,7 +69,7 @@ func update[T any](ctx context.Context, s *Store, space string, h hints, fn func
 	}
 	select {
 	case <-op.done:
-		if op.err != nil {
+		if op.err != nil && !errors.Is(op.err, errDryRun) {
 			return none, op.err
 		}
 		return result, nil
@@ -104,7 +112,7 @@ func (w *writers) take(space string) []*operation {
 		return nil
 	}
 	n, size := 1, queue[0].bytes
-	for ; n < min(len(queue), maxBatchOperations) && queue[n].reclaims == queue[0].reclaims; n++ {
+	for ; n < min(len(queue), maxBatchOperations) && queue[n].reclaims == queue[0].reclaims && queue[n].dryRun == queue[0].dryRun; n++ {
 		if size += queue[n].bytes; size > maxBatchBytes {
 			break
 		}
@@ -117,8 +125,11 @@ func (w *writers) take(space string) []*operation {
 func (s *Store) commitBatch(space string, batch []*operation) {
 	ctx, cancel := context.WithTimeout(s.lifetime, batchTimeout)
 	defer cancel()
+	start := time.Now()
 	err := s.attempt(ctx, space, batch)
-	for attempt := 0; errors.Is(err, ErrConflict); attempt++ {
+	for attempt, took := 0, time.Since(start); errors.Is(err, ErrConflict); attempt++ {
+		// Without a turn, another replica's quick writes could starve a slow one here.
+		s.backend.Reserve(ctx, space, min((2*took+10*time.Millisecond)<<min(attempt, 10), maxTurn))
 		if err = pause(ctx, attempt); err == nil {
 			err = s.attempt(ctx, space, batch)
 		}
@@ -136,6 +147,12 @@ func (s *Store) commitBatch(space string, batch []*operation) {
 
 // attempt runs a batch once. An error that it returns is that of every operation.
 func (s *Store) attempt(ctx context.Context, space string, batch []*operation) error {
+	// The follower writes the header, to become ready.
+	if space != systemSpace {
+		if err := s.Ready(); err != nil {
+			return err
+		}
+	}
 	tx := &txn{view: s.glance(ctx, space), now: s.now(), sound: map[digest.Digest]*delta.Base{}}
 	tx.consistent, tx.written = true, map[Key][]byte{}
 	keys := []Key{clusterKey}

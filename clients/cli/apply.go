@@ -15,7 +15,7 @@ import (
 
 func (l Local) apply() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "apply DIR", Short: "Set one pool for each file in a folder", Args: Args(1, 1),
+		Use: "apply DIR", Short: "Set one pool for each file in a folder", Args: arguments(1, 1),
 		Long: "Set one pool for each file in a folder: all, or none. Other pools are left alone.\n\n" +
 			"A pool is named after its file, without the extension. Hidden files, editors' backups and subfolders are skipped. " +
 			"A folder past the 64 MiB of one request is checked whole, then stored in several steps.",

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,7 @@ func Commands(local Local) []*cobra.Command {
 		local.put(), local.apply(), local.get(), local.show(), local.list(), local.history(), local.diff(),
 		local.rollback(), local.prune(), local.delete(), local.link(), local.stub(), local.revoke(), local.watch(),
 		local.usage(), local.collect(), local.cluster(), local.token(),
+		local.backup(), local.restore(), local.verify(), local.key(), keygen(),
 	}
 }
 
@@ -46,6 +48,7 @@ type scope int
 const (
 	oneCluster scope = iota
 	optionalCluster
+	noCluster
 	// onePool is oneCluster, and the first argument is a pool.
 	onePool
 )
@@ -61,20 +64,22 @@ type connection struct {
 func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error) *cobra.Command {
 	c := &connection{local: l}
 	flags := cmd.Flags()
-	flags.StringVarP(&c.cluster, "cluster", "c", "", "the cluster")
+	if scope != noCluster {
+		flags.StringVarP(&c.cluster, "cluster", "c", "", "the cluster")
+	}
 	flags.StringVarP(&c.output, "output", "o", "table", "table or json")
 	flags.StringVar(&c.config.Address, "server", "", "HOST:PORT of the gRPC API (default "+client.DefaultAddress+")")
 	flags.StringVar(&c.config.CAFile, "server-ca", "", "PEM certificates to trust for the server; turns TLS on for loopback too")
 	flags.BoolVar(&c.config.InsecurePlaintext, "insecure-plaintext", false, "use no TLS, even off loopback")
 	flags.StringVar(&c.config.TokenFile, "token-file", "", "file with the token (default $BOOTSTORE_TOKEN, or on loopback admin.token in the data folder)")
 	flags.StringVar(&c.local.DataDir, "data-dir", l.DataDir, "data folder of a local server")
-	flags.DurationVar(&c.config.RetryFor, "retry-for", 2*time.Second, "how long to retry while the server is unavailable")
+	flags.DurationVar(&c.config.RetryFor, "retry-for", 3*time.Second, "how long to retry while the server is unavailable")
 	c.complete(cmd, scope)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if c.output != "table" && c.output != "json" {
 			return fmt.Errorf("--output is %q, not table or json", c.output)
 		}
-		if c.cluster == "" && scope != optionalCluster {
+		if c.cluster == "" && (scope == oneCluster || scope == onePool) {
 			return errors.New("name the cluster with -c CLUSTER, or set BOOTSTORE_CLUSTER")
 		}
 		api, err := c.connect()
@@ -83,7 +88,7 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 		}
 		defer api.Close()
 		err = run(&session{api, cmd.Context(), cmd, args, c.cluster, c.output == "json"})
-		if status.Code(err) == codes.Unavailable {
+		if status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "connection error") {
 			return fmt.Errorf("the server at %s is unavailable (if it uses TLS on loopback, set --server-ca): %w", c.config.Address, err)
 		}
 		return err
@@ -110,8 +115,8 @@ func (c *connection) connect() (*client.Client, error) {
 	return client.New(c.config)
 }
 
-// Args accepts from least to most arguments, and otherwise shows the command's form.
-func Args(least, most int) cobra.PositionalArgs {
+// arguments accepts from least to most arguments, and otherwise shows the command's form.
+func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
 			return fmt.Errorf("usage: %s", cmd.UseLine())
@@ -120,11 +125,11 @@ func Args(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// Group returns a command that only holds others.
-func Group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	group.AddCommand(commands...)
-	return group
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	parent.AddCommand(commands...)
+	return parent
 }
 
 // expectedRevision adds --if-revision, and returns how to read it.

@@ -12,7 +12,7 @@ import (
 )
 
 func (l Local) cluster() *cobra.Command {
-	return Group("cluster", "Show, set up or delete a cluster", l.showCluster(), l.setCluster(), l.deleteCluster())
+	return group("cluster", "Show, set up or delete a cluster", l.showCluster(), l.setCluster(), l.deleteCluster())
 }
 
 func clusterTable(clusters ...*bootstorev1.Cluster) []row {
@@ -30,7 +30,7 @@ func (s *session) getCluster() (*bootstorev1.Cluster, error) {
 }
 
 func (l Local) showCluster() *cobra.Command {
-	return l.command(&cobra.Command{Use: "show", Short: "Describe a cluster", Args: Args(0, 0)}, oneCluster, func(s *session) error {
+	return l.command(&cobra.Command{Use: "show", Short: "Describe a cluster", Args: arguments(0, 0)}, oneCluster, func(s *session) error {
 		cluster, err := s.getCluster()
 		if err != nil {
 			return err
@@ -40,7 +40,7 @@ func (l Local) showCluster() *cobra.Command {
 }
 
 func (l Local) setCluster() *cobra.Command {
-	cmd := &cobra.Command{Use: "set", Short: "Create a cluster, or change the settings that you name", Args: Args(0, 0)}
+	cmd := &cobra.Command{Use: "set", Short: "Create a cluster, or change the settings that you name", Args: arguments(0, 0)}
 	region := cmd.Flags().String("region", "", "the region; once set, it cannot change")
 	tolerations := cmd.Flags().StringSlice("tolerations", nil, "all tolerations, each KEY or KEY=VALUE")
 	return l.command(cmd, oneCluster, func(s *session) error {
@@ -66,8 +66,8 @@ func (l Local) setCluster() *cobra.Command {
 }
 
 func (l Local) deleteCluster() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete", Short: "Delete a cluster and its pools", Args: Args(0, 0)}
-	confirm := Confirmation(cmd)
+	cmd := &cobra.Command{Use: "delete", Short: "Delete a cluster and its pools", Args: arguments(0, 0)}
+	confirm := confirmation(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
 		cluster, err := s.getCluster()
 		if err != nil {
@@ -89,7 +89,7 @@ func (l Local) deleteCluster() *cobra.Command {
 }
 
 func (l Local) usage() *cobra.Command {
-	return l.command(&cobra.Command{Use: "usage", Short: "Show what a cluster holds, and what that costs", Args: Args(0, 0)}, oneCluster, func(s *session) error {
+	return l.command(&cobra.Command{Use: "usage", Short: "Show what a cluster holds, and what that costs", Args: arguments(0, 0)}, oneCluster, func(s *session) error {
 		u, err := s.GetUsage(s.ctx, &bootstorev1.GetUsageRequest{Cluster: s.cluster})
 		if err != nil {
 			return err

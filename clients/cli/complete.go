@@ -13,7 +13,7 @@ const completionTimeout = 2 * time.Second
 
 // complete makes the shell complete cluster and pool names from the server.
 func (c *connection) complete(cmd *cobra.Command, scope scope) {
-	// These fail only for a flag that does not exist.
+	// These fail only for a flag that the command does not have.
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("cluster", c.completion(func(ctx context.Context, api *client.Client) []string {
 		return names(api.Clusters(ctx))

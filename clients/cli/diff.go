@@ -14,7 +14,7 @@ import (
 
 func (l Local) diff() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "diff POOL [FROM [TO]]", Short: "Compare two revisions, or a revision and a file", Args: Args(1, 3),
+		Use: "diff POOL [FROM [TO]]", Short: "Compare two revisions, or a revision and a file", Args: arguments(1, 3),
 		Long: "Compare two revisions, or a revision and a file.\n\nTO is by default the current revision, and FROM the one before it. " +
 			"With --file, FROM is by default the current revision.",
 	}

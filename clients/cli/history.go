@@ -10,7 +10,7 @@ import (
 )
 
 func (l Local) history() *cobra.Command {
-	return l.command(&cobra.Command{Use: "history POOL", Short: "List a pool's revisions", Args: Args(1, 1)}, onePool, func(s *session) error {
+	return l.command(&cobra.Command{Use: "history POOL", Short: "List a pool's revisions", Args: arguments(1, 1)}, onePool, func(s *session) error {
 		revisions, err := s.Revisions(s.ctx, s.cluster, s.args[0])
 		if err != nil {
 			return err
@@ -38,7 +38,7 @@ func parseRevision(text string) (uint32, error) {
 }
 
 func (l Local) rollback() *cobra.Command {
-	cmd := &cobra.Command{Use: "rollback POOL REVISION", Short: "Bring back a revision's content, as a new revision", Args: Args(2, 2)}
+	cmd := &cobra.Command{Use: "rollback POOL REVISION", Short: "Bring back a revision's content, as a new revision", Args: arguments(2, 2)}
 	force := cmd.Flags().Bool("force", false, "go back even past a change that Gardener made, to content that may hold an old CA")
 	expected := expectedRevision(cmd)
 	return l.command(cmd, onePool, func(s *session) error {

@@ -24,7 +24,7 @@ func linkFlags(cmd *cobra.Command) func(*session) *bootstorev1.GetBootLinkReques
 }
 
 func (l Local) link() *cobra.Command {
-	cmd := &cobra.Command{Use: "link POOL", Short: "Print a boot link, which is a credential", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "link POOL", Short: "Print a boot link, which is a credential", Args: arguments(1, 1)}
 	pinned := linkFlags(cmd)
 	follow := cmd.Flags().Bool("follow", false, "serve whatever revision is current at each fetch")
 	return l.command(cmd, onePool, func(s *session) error {
@@ -39,7 +39,7 @@ func (l Local) link() *cobra.Command {
 }
 
 func (l Local) revoke() *cobra.Command {
-	cmd := &cobra.Command{Use: "revoke POOL", Short: "End all of a pool's boot links and stubs, for good", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "revoke POOL", Short: "End all of a pool's boot links and stubs, for good", Args: arguments(1, 1)}
 	overlap := cmd.Flags().Duration("overlap", 0, "how long the old links still work, for boots in flight")
 	return l.command(cmd, onePool, func(s *session) error {
 		pool, err := s.RevokeLinks(s.ctx, &bootstorev1.RevokeLinksRequest{Cluster: s.cluster, Pool: s.args[0], Overlap: durationpb.New(*overlap)})

@@ -17,7 +17,7 @@ const exactHelp = "store the bytes as they are, neither cleaned nor checked"
 
 func (l Local) put() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "put POOL [FILE]", Short: "Set a pool's userData from a file or standard input", Args: Args(1, 2),
+		Use: "put POOL [FILE]", Short: "Set a pool's userData from a file or standard input", Args: arguments(1, 2),
 		Example: "  bootstore put -c demo cpu init.sh",
 	}
 	exact, expected := cmd.Flags().Bool("exact", false, exactHelp), expectedRevision(cmd)

@@ -10,7 +10,7 @@ import (
 )
 
 func (l Local) get() *cobra.Command {
-	cmd := &cobra.Command{Use: "get POOL|DIGEST", Short: "Write a pool's userData, or a blob, to standard output", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "get POOL|DIGEST", Short: "Write a pool's userData, or a blob, to standard output", Args: arguments(1, 1)}
 	revision := cmd.Flags().Uint32P("revision", "r", 0, "the revision (default the current one)")
 	return l.command(cmd, onePool, func(s *session) error {
 		if strings.Contains(s.args[0], ":") {
@@ -37,7 +37,7 @@ func (s *session) pool() (*bootstorev1.Pool, error) {
 }
 
 func (l Local) show() *cobra.Command {
-	return l.command(&cobra.Command{Use: "show POOL", Short: "Describe a pool", Args: Args(1, 1)}, onePool, func(s *session) error {
+	return l.command(&cobra.Command{Use: "show POOL", Short: "Describe a pool", Args: arguments(1, 1)}, onePool, func(s *session) error {
 		pool, err := s.pool()
 		if err != nil {
 			return err
@@ -63,7 +63,7 @@ func describe(p *bootstorev1.Pool) []row {
 }
 
 func (l Local) list() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List a cluster's pools, or without -c the clusters", Args: Args(0, 0)}
+	cmd := &cobra.Command{Use: "list", Short: "List a cluster's pools, or without -c the clusters", Args: arguments(0, 0)}
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		if s.cluster == "" {
 			clusters, err := s.Clusters(s.ctx)

@@ -11,10 +11,10 @@ import (
 const launchTemplates = "bootstore cannot see launch templates: a machine that starts from one with such a link or stub will not boot."
 
 func (l Local) prune() *cobra.Command {
-	cmd := &cobra.Command{Use: "prune POOL", Short: "Drop a pool's oldest revisions", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "prune POOL", Short: "Drop a pool's oldest revisions", Args: arguments(1, 1)}
 	keep := cmd.Flags().Uint32("keep", 10, "how many of the newest revisions to keep")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be dropped, and drop nothing")
-	confirm := Confirmation(cmd)
+	confirm := confirmation(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		request := &bootstorev1.PrunePoolRequest{Cluster: s.cluster, Pool: s.args[0], Keep: *keep, ValidateOnly: true}
 		reply, err := s.PrunePool(s.ctx, request)
@@ -39,8 +39,8 @@ func (l Local) prune() *cobra.Command {
 }
 
 func (l Local) delete() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete POOL", Short: "Delete a pool and its revisions", Args: Args(1, 1)}
-	confirm := Confirmation(cmd)
+	cmd := &cobra.Command{Use: "delete POOL", Short: "Delete a pool and its revisions", Args: arguments(1, 1)}
+	confirm := confirmation(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		pool, err := s.pool()
 		if err != nil {
@@ -59,9 +59,9 @@ func (l Local) delete() *cobra.Command {
 }
 
 func (l Local) collect() *cobra.Command {
-	cmd := &cobra.Command{Use: "collect", Short: "Remove content past its grace period now", Args: Args(0, 0)}
+	cmd := &cobra.Command{Use: "collect", Short: "Remove content past its grace period now", Args: arguments(0, 0)}
 	skipGrace := cmd.Flags().Bool("skip-grace", false, "remove all content that no revision holds, even within its grace period")
-	confirm := Confirmation(cmd)
+	confirm := confirmation(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
 		if *skipGrace {
 			if err := confirm("The links and stubs of pruned revisions and deleted pools stop working now.\n" + launchTemplates); err != nil {

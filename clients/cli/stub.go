@@ -8,7 +8,7 @@ import (
 
 func (l Local) stub() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "stub POOL", Short: "Write the small userData that fetches a pool's content; it is a credential", Args: Args(1, 1),
+		Use: "stub POOL", Short: "Write the small userData that fetches a pool's content; it is a credential", Args: arguments(1, 1),
 		Example: "  bootstore stub -c demo cpu --cloud aws > user-data",
 	}
 	cloud := cmd.Flags().String("cloud", "", "fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner or openstack")

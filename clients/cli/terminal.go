@@ -16,9 +16,9 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// Confirmation adds --yes to cmd. The returned function shows a warning, and
+// confirmation adds --yes to cmd. The returned function shows a warning, and
 // fails unless that flag is set or a person agrees.
-func Confirmation(cmd *cobra.Command) func(warning string) error {
+func confirmation(cmd *cobra.Command) func(warning string) error {
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	return func(warning string) error {
 		if cmd.PrintErrln(warning); *yes {
@@ -58,4 +58,21 @@ func (s *session) progress() (show func(format string, args ...any), done func()
 			s.cmd.PrintErrf(clearLine+format, args...)
 		}
 	}, func() { s.cmd.PrintErr(clearLine) }
+}
+
+// byteMeter shows how many bytes were written to it.
+type byteMeter struct {
+	total int
+	show  func(total int)
+}
+
+func (m *byteMeter) Write(data []byte) (int, error) {
+	m.total += len(data)
+	m.show(m.total)
+	return len(data), nil
+}
+
+func (s *session) meter(verb string) (_ *byteMeter, done func()) {
+	show, done := s.progress()
+	return &byteMeter{show: func(total int) { show(verb+": %s", size(total)) }}, done
 }

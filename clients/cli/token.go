@@ -11,11 +11,11 @@ import (
 )
 
 func (l Local) token() *cobra.Command {
-	return Group("token", "Create, list and revoke API tokens", l.createToken(), l.listTokens(), l.revokeToken())
+	return group("token", "Create, list and revoke API tokens", l.createToken(), l.listTokens(), l.revokeToken())
 }
 
 func (l Local) createToken() *cobra.Command {
-	cmd := &cobra.Command{Use: "create NAME", Short: "Print a new token for a cluster, or without -c for all", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "create NAME", Short: "Print a new token for a cluster, or without -c for all", Args: arguments(1, 1)}
 	name := cmd.Flags().String("role", "read", "read, write or admin")
 	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"read", "write", "admin"}, cobra.ShellCompDirectiveNoFileComp))
 	return l.command(cmd, optionalCluster, func(s *session) error {
@@ -35,7 +35,7 @@ func (l Local) createToken() *cobra.Command {
 func scopeOf(token *bootstorev1.Token) string { return cmp.Or(token.GetCluster(), "all clusters") }
 
 func (l Local) listTokens() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List a cluster's tokens, or without -c every token", Args: Args(0, 0)}
+	cmd := &cobra.Command{Use: "list", Short: "List a cluster's tokens, or without -c every token", Args: arguments(0, 0)}
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		tokens, err := s.Tokens(s.ctx, s.cluster)
 		if err != nil {
@@ -48,7 +48,7 @@ func (l Local) listTokens() *cobra.Command {
 }
 
 func (l Local) revokeToken() *cobra.Command {
-	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token; give -c as when it was created", Args: Args(1, 1)}
+	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token; give -c as when it was created", Args: arguments(1, 1)}
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		reply, err := s.RevokeToken(s.ctx, &bootstorev1.RevokeTokenRequest{Name: s.args[0], Cluster: s.cluster})
 		if err != nil {

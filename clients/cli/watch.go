@@ -12,7 +12,7 @@ import (
 
 func (l Local) watch() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "watch", Short: "Print the changes of a cluster, or without -c of all", Args: Args(0, 0),
+		Use: "watch", Short: "Print the changes of a cluster, or without -c of all", Args: arguments(0, 0),
 		Long: "Print the changes of a cluster, or without -c of all. With -o json, each line has the cursor to resume from.",
 	}
 	cursor := cmd.Flags().String("cursor", "", "resume after this cursor")

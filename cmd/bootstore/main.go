@@ -22,7 +22,7 @@ func rootCommand() *cobra.Command {
 		Long: "Store machine bootstrap data once, and serve it by reference.\n\n" +
 			"Every flag is also an environment variable: --data-dir is BOOTSTORE_DATA_DIR.",
 	}
-	root.AddCommand(serveCommand(), keygenCommand(), keyCommand())
+	root.AddCommand(serveCommand())
 	root.AddCommand(cli.Commands(cli.Local{DataDir: defaultDataDir(), TokenName: server.AdminTokenName})...)
 	return root
 }

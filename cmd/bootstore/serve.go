@@ -27,6 +27,11 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&config.DataDir, "data-dir", defaultDataDir(), "folder for admin.token, and by default the store and master.key")
+	flags.StringVar(&config.Store, "store", "", "redis[s]://[USER:PASSWORD@]HOST[:PORT][/DB], with ?master_name=NAME for a Sentinel and &addr=HOST:PORT for more hosts (default embedded, in the data folder)")
+	flags.StringVar(&config.StoreCA, "store-ca", "", "PEM certificates to trust for Redis")
+	flags.StringVar(&config.StoreCert, "store-cert", "", "PEM client certificate for Redis")
+	flags.StringVar(&config.StoreKey, "store-key", "", "PEM private key of --store-cert")
+	flags.BoolVar(&config.StoreAllowVolatile, "store-allow-volatile", false, "accept a Redis without an append-only file, which loses writes when it restarts")
 	flags.StringVar(&config.KeyFile, "key-file", "", "key file (default master.key in the data folder)")
 	flags.StringVar(&config.GRPCAddr, "grpc-addr", config.GRPCAddr, "address of the gRPC API")
 	flags.StringVar(&config.HTTPAddr, "http-addr", config.HTTPAddr, "address of the REST API, health and metrics")

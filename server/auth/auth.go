@@ -11,6 +11,7 @@ import (
 	"errors"
 	"strings"
 
+	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/fault"
@@ -114,12 +115,13 @@ func (a Authority) Authenticate(ctx context.Context, authorization string) (Iden
 	if err := a.Store.Ready(); err != nil {
 		return Identity{}, err
 	}
-	token, err := a.Store.Token(ctx, id)
-	if err != nil && !errors.Is(err, fault.NotFound) {
-		return Identity{}, err
-	}
-	if err != nil || !hmac.Equal(token.GetProof(), a.proof(token.GetRole(), bearer)) {
+	token, err := a.Store.Token(ctx, id, func(token *recordv1.Token) bool {
+		return hmac.Equal(token.GetProof(), a.proof(token.GetRole(), bearer))
+	})
+	if errors.Is(err, fault.NotFound) {
 		return Identity{}, errBadToken
+	} else if err != nil {
+		return Identity{}, err
 	}
 	return Identity{id, bootstorev1.Role(token.GetRole())}, nil
 }

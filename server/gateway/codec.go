@@ -42,12 +42,13 @@ func (codec) Delimiter() []byte { return nil }
 func (c codec) NewEncoder(w io.Writer) runtime.Encoder { return jsonReplies.NewEncoder(w) }
 
 func (c codec) NewDecoder(r io.Reader) runtime.Decoder {
+	buffered, _ := r.(body)
 	return runtime.DecoderFunc(func(v any) error {
-		buffered, _ := r.(body)
-		if len(buffered.data) == 0 {
+		data := buffered.data
+		if buffered.data = nil; len(data) == 0 {
 			return io.EOF
 		}
-		return c.Unmarshal(buffered.data, v)
+		return c.Unmarshal(data, v)
 	})
 }
 

@@ -43,9 +43,11 @@ func (v *Value[T]) checksum() []byte {
 	return hash.Sum(nil)
 }
 
-// Follow loads again whenever a file changes, until ctx ends. If that fails, the
-// old value stays. After each success it calls changed, unless that is nil.
-func (v *Value[T]) Follow(ctx context.Context, log *slog.Logger, changed func()) {
+// Follow loads again whenever a file changes, until ctx ends. The old value stays
+// while the new one fails to load or to pass check. After each success it calls changed.
+// Both functions may be nil.
+func (v *Value[T]) Follow(ctx context.Context, log *slog.Logger, check func(*T) error, changed func()) {
+	var reported []byte
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -58,12 +60,18 @@ func (v *Value[T]) Follow(ctx context.Context, log *slog.Logger, changed func())
 		if bytes.Equal(sum, v.sum) {
 			continue
 		}
-		v.sum = sum
 		next, err := v.load()
+		if err == nil && check != nil {
+			err = check(next)
+		}
 		if err != nil {
-			log.Error("keeping the old content of a changed file", "files", v.paths, "error", err)
+			if !bytes.Equal(sum, reported) {
+				log.Error("keeping the old content of a changed file", "files", v.paths, "error", err)
+			}
+			reported = sum
 			continue
 		}
+		v.sum = sum
 		if v.current.Store(next); changed != nil {
 			changed()
 		}

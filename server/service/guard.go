@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"slices"
 	"time"
@@ -16,6 +18,7 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/apierror"
 	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/storage/fault"
 )
 
 // roles holds what each RPC needs in its request's cluster. One that is not here needs admin.
@@ -172,7 +175,9 @@ type guardedStream struct {
 }
 
 func (s guardedStream) RecvMsg(request any) error {
-	if err := s.ServerStream.RecvMsg(request); err != nil {
+	if err := s.ServerStream.RecvMsg(request); errors.Is(err, io.EOF) && s.call.request == nil {
+		return fault.Invalid.Errorf("the request is empty")
+	} else if err != nil {
 		return err
 	}
 	return s.call.authorize(request)

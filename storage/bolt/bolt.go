@@ -36,6 +36,7 @@ type Backend struct {
 
 	// flushing is held by the one caller that writes all pending commits.
 	flushing sync.Mutex
+	ballast  *ballast
 	mu       sync.Mutex
 	pending  []*pendingCommit
 }
@@ -50,7 +51,10 @@ func Open(path string) (*Backend, error) {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	b := &Backend{db: db}
-	if err := b.createBuckets(); err != nil {
+	if err = b.createBuckets(); err == nil {
+		b.ballast, err = openBallast(path + ".ballast")
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing %s: %w", path, err), db.Close())
 	}
 	return b, nil
@@ -70,10 +74,13 @@ func (b *Backend) createBuckets() error {
 }
 
 // Close closes the file.
-func (b *Backend) Close() error { return b.db.Close() }
+func (b *Backend) Close() error { return errors.Join(b.db.Close(), b.ballast.file.Close()) }
 
 // Shared implements storage.Backend.
 func (*Backend) Shared() bool { return false }
+
+// Reserve implements storage.Backend. There is no other process.
+func (*Backend) Reserve(context.Context, string, time.Duration) {}
 
 func (b *Backend) view(fn func(*bbolt.Tx)) error {
 	if err := b.db.View(func(tx *bbolt.Tx) error { fn(tx); return nil }); err != nil {

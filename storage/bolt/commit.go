@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -45,7 +46,33 @@ func (b *Backend) Commit(ctx context.Context, c storage.Commit) error {
 }
 
 func (b *Backend) flush(batch []*pendingCommit) {
-	err := b.db.Update(func(tx *bbolt.Tx) error {
+	err := b.update(batch)
+	if isFull(err) && len(batch) > 1 {
+		for i := range batch {
+			b.flush(batch[i : i+1])
+		}
+		return
+	}
+	for isFull(err) && batch[0].Reclaims && b.ballast.release() {
+		err = b.update(batch)
+	}
+	for _, p := range batch {
+		if p.done = true; isFull(err) {
+			p.err = errFull
+		} else if err != nil {
+			p.err = fault.Unavailable.Errorf("writing the store: %w", err)
+		}
+	}
+}
+
+func (b *Backend) update(batch []*pendingCommit) error {
+	// Free pages may stand in for the ballast, and only a commit that reclaims may use up either.
+	if slices.ContainsFunc(batch, func(p *pendingCommit) bool { return !p.Reclaims }) {
+		if lacking := b.ballast.fill(); lacking > 0 && int64(b.db.Stats().FreeAlloc) < lacking+sizeOf(batch) {
+			return errFull
+		}
+	}
+	return b.db.Update(func(tx *bbolt.Tx) error {
 		for _, p := range batch {
 			if p.err = apply(tx, p.Commit); p.err != nil && !errors.Is(p.err, storage.ErrConflict) {
 				return p.err
@@ -53,11 +80,15 @@ func (b *Backend) flush(batch []*pendingCommit) {
 		}
 		return nil
 	})
+}
+
+func sizeOf(batch []*pendingCommit) (size int64) {
 	for _, p := range batch {
-		if p.done = true; err != nil {
-			p.err = fault.Unavailable.Errorf("writing the store: %w", err)
+		for _, item := range p.Writes {
+			size += int64(len(item.Name) + len(item.Value))
 		}
 	}
+	return size
 }
 
 func apply(tx *bbolt.Tx, c storage.Commit) (err error) {

@@ -86,3 +86,6 @@ func (k *Keyring) MasterIDs() []uint32 { return slices.Sorted(maps.Keys(k.Master
 
 // Newest returns the id of the latest master key.
 func (k *Keyring) Newest() uint32 { return slices.Max(k.MasterIDs()) }
+
+// AddMaster adds a fresh master key, which becomes the newest.
+func (k *Keyring) AddMaster() { k.Masters[k.Newest()+1] = newMaster(NewSecret()) }

@@ -13,6 +13,9 @@ import (
 // Create writes a new file. It fails with fs.ErrExist if path exists.
 func Create(path string, data []byte) error { return write(path, os.Link, content(data)) }
 
+// CreateFrom is Create with what fill writes.
+func CreateFrom(path string, fill func(io.Writer) error) error { return write(path, os.Link, fill) }
+
 // Replace writes a file over any that path names.
 func Replace(path string, data []byte) error { return write(path, os.Rename, content(data)) }
 

@@ -18,7 +18,7 @@ func Run(t *testing.T, open func(*testing.T) storage.Backend) {
 	for name, test := range backendTests {
 		t.Run("backend/"+name, func(t *testing.T) { test(t, open(t)) })
 	}
-	for _, tests := range []map[string]func(*fixture){storeTests, linkTests, {"matches a model": matchesModel}} {
+	for _, tests := range []map[string]func(*fixture){storeTests, linkTests, maintenanceTests, {"matches a model": matchesModel}} {
 		for name, test := range tests {
 			t.Run("store/"+name, func(t *testing.T) { test(newFixture(t, open(t))) })
 		}

@@ -36,6 +36,7 @@ var needs = map[protoreflect.Name]bootstorev1.Role{
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write, "RollbackPool": write,
 	"PrunePool": write, "RevokeLinks": write, "PutBlob": write,
 	"DeleteCluster": admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
+	"Verify": admin, "Backup": admin, "Restore": admin, "RotateKey": admin,
 }
 
 func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
@@ -111,7 +112,7 @@ func callRPC(t *testing.T, conn *grpc.ClientConn, method protoreflect.MethodDesc
 func callRoute(t *testing.T, s *rig.Server, route *annotations.HttpRule, token string) int {
 	verb := route.ProtoReflect().WhichOneof(route.ProtoReflect().Descriptor().Oneofs().ByName("pattern"))
 	path := strings.NewReplacer("{cluster}", "demo", "{pool}", "a", "{digest}", noDigest, "{name}", "t").Replace(route.ProtoReflect().Get(verb).String())
-	request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(string(verb.Name())), s.HTTPURL+path, nil)
+	request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(string(verb.Name())), s.HTTPURL+path, strings.NewReader(map[string]string{"*": "{}"}[route.GetBody()]))
 	require.NoError(t, err)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

@@ -19,6 +19,7 @@ func TestTheCLITakesAPoolThroughItsLife(t *testing.T) {
 	s := rig.StartServer(t)
 	cli := func(args ...string) rig.Command { return s.CLI(append(args, "-c", "demo")...) }
 	put := cli("put", "a")
+	put.Env = append(put.Env, "BOOTSTORE_TOKEN=", "BOOTSTORE_DATA_DIR="+s.Dir) // it finds admin.token
 	put.Stdin = []byte(script)
 	assert.Regexp(t, `a +1 +sha256:.*new revision`, put.Output(t))
 	assert.Contains(t, put.Output(t), "unchanged")

@@ -59,6 +59,12 @@ func (s *Server) Start() {
 	s.t.Helper()
 	s.HTTP.CloseIdleConnections()
 	s.Launch()
+	s.AwaitServing()
+}
+
+// AwaitServing waits until a launched server serves.
+func (s *Server) AwaitServing() {
+	s.t.Helper()
 	s.Await(func() bool {
 		reply, err := s.Try(http.MethodGet, s.HTTPURL+"/readyz", nil)
 		return err == nil && reply.Code == http.StatusOK
@@ -88,7 +94,7 @@ func (s *Server) NewToken(name string, role bootstorev1.Role, cluster string) st
 
 // CLI returns a client command that talks to the server.
 func (s *Server) CLI(args ...string) Command {
-	return Command{Args: append([]string{s.Path}, args...), Env: []string{"BOOTSTORE_DATA_DIR=" + s.Dir, "BOOTSTORE_SERVER=" + s.GRPCAddr, "BOOTSTORE_SERVER_CA=" + s.CA}}
+	return Command{Args: append([]string{s.Path}, args...), Env: []string{"BOOTSTORE_TOKEN=" + s.Token(), "BOOTSTORE_SERVER=" + s.GRPCAddr, "BOOTSTORE_SERVER_CA=" + s.CA}}
 }
 
 // Put sets a pool's content, as it is.

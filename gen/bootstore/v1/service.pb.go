@@ -8,6 +8,7 @@ package bootstorev1
 
 import (
 	_ "google.golang.org/genproto/googleapis/api/annotations"
+	httpbody "google.golang.org/genproto/googleapis/api/httpbody"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -2107,6 +2108,409 @@ func (x *WatchResponse) GetCursor() string {
 	return ""
 }
 
+// The request of Verify.
+type VerifyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyRequest) Reset() {
+	*x = VerifyRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyRequest) ProtoMessage() {}
+
+func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
+func (*VerifyRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *VerifyRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// The reply of Verify.
+type VerifyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of blobs checked.
+	Blobs uint32 `protobuf:"varint,1,opt,name=blobs,proto3" json:"blobs,omitempty"`
+	// The number of revisions checked.
+	Revisions uint32 `protobuf:"varint,2,opt,name=revisions,proto3" json:"revisions,omitempty"`
+	// What is wrong, and how to repair it; the first 10,000.
+	Problems      []string `protobuf:"bytes,3,rep,name=problems,proto3" json:"problems,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyResponse) Reset() {
+	*x = VerifyResponse{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyResponse) ProtoMessage() {}
+
+func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
+func (*VerifyResponse) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *VerifyResponse) GetBlobs() uint32 {
+	if x != nil {
+		return x.Blobs
+	}
+	return 0
+}
+
+func (x *VerifyResponse) GetRevisions() uint32 {
+	if x != nil {
+		return x.Revisions
+	}
+	return 0
+}
+
+func (x *VerifyResponse) GetProblems() []string {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+// The request of Backup.
+type BackupRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name; empty for all clusters and the tokens.
+	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRequest) Reset() {
+	*x = BackupRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRequest) ProtoMessage() {}
+
+func (x *BackupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
+func (*BackupRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *BackupRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// One request of Restore. All of a call have the same settings.
+type RestoreRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The only cluster to restore; empty for all that the backup has, and its tokens.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Replace pools, settings and tokens that differ from the backup's. Without this they are ALREADY_EXISTS.
+	Overwrite bool `protobuf:"varint,2,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	// Check the whole backup and look for such differences, but store nothing.
+	ValidateOnly bool `protobuf:"varint,3,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
+	// The next piece of the backup.
+	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreRequest) Reset() {
+	*x = RestoreRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreRequest) ProtoMessage() {}
+
+func (x *RestoreRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreRequest.ProtoReflect.Descriptor instead.
+func (*RestoreRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *RestoreRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RestoreRequest) GetOverwrite() bool {
+	if x != nil {
+		return x.Overwrite
+	}
+	return false
+}
+
+func (x *RestoreRequest) GetValidateOnly() bool {
+	if x != nil {
+		return x.ValidateOnly
+	}
+	return false
+}
+
+func (x *RestoreRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// The reply of Restore.
+type RestoreResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of clusters in the backup.
+	Clusters uint32 `protobuf:"varint,1,opt,name=clusters,proto3" json:"clusters,omitempty"`
+	// The number of pools that were missing or differed.
+	Pools uint32 `protobuf:"varint,2,opt,name=pools,proto3" json:"pools,omitempty"`
+	// The number of tokens that were missing or differed.
+	Tokens uint32 `protobuf:"varint,3,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// The number of pools, settings and tokens that were replaced.
+	Overwritten   uint32 `protobuf:"varint,4,opt,name=overwritten,proto3" json:"overwritten,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreResponse) Reset() {
+	*x = RestoreResponse{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreResponse) ProtoMessage() {}
+
+func (x *RestoreResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreResponse.ProtoReflect.Descriptor instead.
+func (*RestoreResponse) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *RestoreResponse) GetClusters() uint32 {
+	if x != nil {
+		return x.Clusters
+	}
+	return 0
+}
+
+func (x *RestoreResponse) GetPools() uint32 {
+	if x != nil {
+		return x.Pools
+	}
+	return 0
+}
+
+func (x *RestoreResponse) GetTokens() uint32 {
+	if x != nil {
+		return x.Tokens
+	}
+	return 0
+}
+
+func (x *RestoreResponse) GetOverwritten() uint32 {
+	if x != nil {
+		return x.Overwritten
+	}
+	return 0
+}
+
+// The request of RotateKey.
+type RotateKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The N of the key file's line `master-N`.
+	Key uint32 `protobuf:"varint,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The key's fingerprint, so that caller and server mean the same key.
+	Fingerprint   []byte `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateKeyRequest) Reset() {
+	*x = RotateKeyRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateKeyRequest) ProtoMessage() {}
+
+func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateKeyRequest.ProtoReflect.Descriptor instead.
+func (*RotateKeyRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *RotateKeyRequest) GetKey() uint32 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *RotateKeyRequest) GetFingerprint() []byte {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return nil
+}
+
+// The reply of RotateKey.
+type RotateKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of blobs that were sealed anew.
+	ResealedBlobs uint32 `protobuf:"varint,1,opt,name=resealed_blobs,json=resealedBlobs,proto3" json:"resealed_blobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RotateKeyResponse) Reset() {
+	*x = RotateKeyResponse{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotateKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotateKeyResponse) ProtoMessage() {}
+
+func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotateKeyResponse.ProtoReflect.Descriptor instead.
+func (*RotateKeyResponse) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *RotateKeyResponse) GetResealedBlobs() uint32 {
+	if x != nil {
+		return x.ResealedBlobs
+	}
+	return 0
+}
+
 // The request of CreateToken.
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2122,7 +2526,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +2538,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +2551,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2186,7 +2590,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2198,7 +2602,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2211,7 +2615,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListTokensRequest) GetCluster() string {
@@ -2248,7 +2652,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2260,7 +2664,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2273,7 +2677,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2303,7 +2707,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2315,7 +2719,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2328,7 +2732,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2349,7 +2753,7 @@ var File_bootstore_v1_service_proto protoreflect.FileDescriptor
 
 const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1abootstore/v1/service.proto\x12\fbootstore.v1\x1a\x1cbootstore/v1/resources.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"`\n" +
+	"\x1abootstore/v1/service.proto\x12\fbootstore.v1\x1a\x1cbootstore/v1/resources.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"`\n" +
 	"\x11PutClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x121\n" +
 	"\bsettings\x18\x02 \x01(\v2\x15.bootstore.v1.ClusterR\bsettings\"-\n" +
@@ -2486,7 +2890,30 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"T\n" +
 	"\rWatchResponse\x12+\n" +
 	"\x06events\x18\x01 \x03(\v2\x13.bootstore.v1.EventR\x06events\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"j\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\")\n" +
+	"\rVerifyRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"`\n" +
+	"\x0eVerifyResponse\x12\x14\n" +
+	"\x05blobs\x18\x01 \x01(\rR\x05blobs\x12\x1c\n" +
+	"\trevisions\x18\x02 \x01(\rR\trevisions\x12\x1a\n" +
+	"\bproblems\x18\x03 \x03(\tR\bproblems\")\n" +
+	"\rBackupRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"\x81\x01\n" +
+	"\x0eRestoreRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\toverwrite\x18\x02 \x01(\bR\toverwrite\x12#\n" +
+	"\rvalidate_only\x18\x03 \x01(\bR\fvalidateOnly\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"}\n" +
+	"\x0fRestoreResponse\x12\x1a\n" +
+	"\bclusters\x18\x01 \x01(\rR\bclusters\x12\x14\n" +
+	"\x05pools\x18\x02 \x01(\rR\x05pools\x12\x16\n" +
+	"\x06tokens\x18\x03 \x01(\rR\x06tokens\x12 \n" +
+	"\voverwritten\x18\x04 \x01(\rR\voverwritten\"F\n" +
+	"\x10RotateKeyRequest\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\fR\vfingerprint\":\n" +
+	"\x11RotateKeyResponse\x12%\n" +
+	"\x0eresealed_blobs\x18\x01 \x01(\rR\rresealedBlobs\"j\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x12.bootstore.v1.RoleR\x04role\x12\x18\n" +
@@ -2501,7 +2928,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"B\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster2\xee\x17\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster2\xa6\x1b\n" +
 	"\x10BootstoreService\x12q\n" +
 	"\n" +
 	"PutCluster\x12\x1f.bootstore.v1.PutClusterRequest\x1a\x15.bootstore.v1.Cluster\"+\x82\xd3\xe4\x93\x02\":\bsettings\x1a\x16/v1/clusters/{cluster}\x90\x02\x02\x12g\n" +
@@ -2528,7 +2955,12 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\aPutBlob\x12\x1c.bootstore.v1.PutBlobRequest\x1a\x12.bootstore.v1.Blob\"\\\x82\xd3\xe4\x93\x02S:\x04dataZ-:\x04data\x1a%/v1/clusters/{cluster}/blobs/{digest}\"\x1c/v1/clusters/{cluster}/blobs\x90\x02\x02\x12s\n" +
 	"\aGetBlob\x12\x1c.bootstore.v1.GetBlobRequest\x1a\x12.bootstore.v1.Blob\"6\x82\xd3\xe4\x93\x02-b\x04data\x12%/v1/clusters/{cluster}/blobs/{digest}\x90\x02\x01\x12t\n" +
 	"\aCollect\x12\x1c.bootstore.v1.CollectRequest\x1a\x1d.bootstore.v1.CollectResponse\",\x82\xd3\xe4\x93\x02#:\x01*\"\x1e/v1/clusters/{cluster}:collect\x90\x02\x02\x12x\n" +
-	"\x05Watch\x12\x1a.bootstore.v1.WatchRequest\x1a\x1b.bootstore.v1.WatchResponse\"4\x82\xd3\xe4\x93\x02+Z\v\x12\t/v1/watch\x12\x1c/v1/clusters/{cluster}/watch\x90\x02\x010\x01\x12[\n" +
+	"\x05Watch\x12\x1a.bootstore.v1.WatchRequest\x1a\x1b.bootstore.v1.WatchResponse\"4\x82\xd3\xe4\x93\x02+Z\v\x12\t/v1/watch\x12\x1c/v1/clusters/{cluster}/watch\x90\x02\x010\x01\x12p\n" +
+	"\x06Verify\x12\x1b.bootstore.v1.VerifyRequest\x1a\x1c.bootstore.v1.VerifyResponse\"+\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/v1/clusters/{cluster}:verify\x90\x02\x01\x12u\n" +
+	"\x06Backup\x12\x1b.bootstore.v1.BackupRequest\x1a\x14.google.api.HttpBody\"6\x82\xd3\xe4\x93\x02-Z\f\x12\n" +
+	"/v1/backup\x12\x1d/v1/clusters/{cluster}/backup\x90\x02\x010\x01\x12`\n" +
+	"\aRestore\x12\x1c.bootstore.v1.RestoreRequest\x1a\x1d.bootstore.v1.RestoreResponse\"\x16\x82\xd3\xe4\x93\x02\x10:\x01*\"\v/v1/restore(\x01\x12k\n" +
+	"\tRotateKey\x12\x1e.bootstore.v1.RotateKeyRequest\x1a\x1f.bootstore.v1.RotateKeyResponse\"\x1d\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/keys:rotate\x90\x02\x02\x12[\n" +
 	"\vCreateToken\x12 .bootstore.v1.CreateTokenRequest\x1a\x13.bootstore.v1.Token\"\x15\x82\xd3\xe4\x93\x02\x0f:\x01*\"\n" +
 	"/v1/tokens\x12f\n" +
 	"\n" +
@@ -2548,7 +2980,7 @@ func file_bootstore_v1_service_proto_rawDescGZIP() []byte {
 	return file_bootstore_v1_service_proto_rawDescData
 }
 
-var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_bootstore_v1_service_proto_goTypes = []any{
 	(*PutClusterRequest)(nil),     // 0: bootstore.v1.PutClusterRequest
 	(*GetClusterRequest)(nil),     // 1: bootstore.v1.GetClusterRequest
@@ -2583,41 +3015,49 @@ var file_bootstore_v1_service_proto_goTypes = []any{
 	(*CollectResponse)(nil),       // 30: bootstore.v1.CollectResponse
 	(*WatchRequest)(nil),          // 31: bootstore.v1.WatchRequest
 	(*WatchResponse)(nil),         // 32: bootstore.v1.WatchResponse
-	(*CreateTokenRequest)(nil),    // 33: bootstore.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),     // 34: bootstore.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 35: bootstore.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 36: bootstore.v1.RevokeTokenRequest
-	(*Cluster)(nil),               // 37: bootstore.v1.Cluster
-	(*Pool)(nil),                  // 38: bootstore.v1.Pool
-	(*Revision)(nil),              // 39: bootstore.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
-	(*Event)(nil),                 // 42: bootstore.v1.Event
-	(Role)(0),                     // 43: bootstore.v1.Role
-	(*Token)(nil),                 // 44: bootstore.v1.Token
-	(*emptypb.Empty)(nil),         // 45: google.protobuf.Empty
-	(*Usage)(nil),                 // 46: bootstore.v1.Usage
-	(*BootLink)(nil),              // 47: bootstore.v1.BootLink
-	(*Stub)(nil),                  // 48: bootstore.v1.Stub
-	(*Blob)(nil),                  // 49: bootstore.v1.Blob
+	(*VerifyRequest)(nil),         // 33: bootstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 34: bootstore.v1.VerifyResponse
+	(*BackupRequest)(nil),         // 35: bootstore.v1.BackupRequest
+	(*RestoreRequest)(nil),        // 36: bootstore.v1.RestoreRequest
+	(*RestoreResponse)(nil),       // 37: bootstore.v1.RestoreResponse
+	(*RotateKeyRequest)(nil),      // 38: bootstore.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),     // 39: bootstore.v1.RotateKeyResponse
+	(*CreateTokenRequest)(nil),    // 40: bootstore.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),     // 41: bootstore.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 42: bootstore.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 43: bootstore.v1.RevokeTokenRequest
+	(*Cluster)(nil),               // 44: bootstore.v1.Cluster
+	(*Pool)(nil),                  // 45: bootstore.v1.Pool
+	(*Revision)(nil),              // 46: bootstore.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 47: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 48: google.protobuf.Duration
+	(*Event)(nil),                 // 49: bootstore.v1.Event
+	(Role)(0),                     // 50: bootstore.v1.Role
+	(*Token)(nil),                 // 51: bootstore.v1.Token
+	(*emptypb.Empty)(nil),         // 52: google.protobuf.Empty
+	(*Usage)(nil),                 // 53: bootstore.v1.Usage
+	(*BootLink)(nil),              // 54: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 55: bootstore.v1.Stub
+	(*Blob)(nil),                  // 56: bootstore.v1.Blob
+	(*httpbody.HttpBody)(nil),     // 57: google.api.HttpBody
 }
 var file_bootstore_v1_service_proto_depIdxs = []int32{
-	37, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
-	37, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
-	38, // 2: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	44, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
+	44, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
+	45, // 2: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
 	13, // 3: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
 	15, // 4: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
-	38, // 5: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	38, // 6: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
-	39, // 7: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
-	39, // 8: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
-	40, // 9: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
-	40, // 10: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
-	40, // 11: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
-	41, // 12: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
-	42, // 13: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
-	43, // 14: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
-	44, // 15: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
+	45, // 5: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	45, // 6: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
+	46, // 7: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
+	46, // 8: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
+	47, // 9: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
+	47, // 10: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
+	47, // 11: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
+	48, // 12: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
+	49, // 13: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
+	50, // 14: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
+	51, // 15: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
 	0,  // 16: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
 	1,  // 17: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
 	2,  // 18: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
@@ -2640,36 +3080,44 @@ var file_bootstore_v1_service_proto_depIdxs = []int32{
 	28, // 35: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
 	29, // 36: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
 	31, // 37: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
-	33, // 38: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
-	34, // 39: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
-	36, // 40: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
-	37, // 41: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
-	37, // 42: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
-	3,  // 43: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
-	45, // 44: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
-	46, // 45: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
-	38, // 46: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
-	8,  // 47: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
-	38, // 48: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
-	11, // 49: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
-	45, // 50: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
-	16, // 51: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
-	18, // 52: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
-	20, // 53: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
-	38, // 54: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
-	23, // 55: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
-	47, // 56: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
-	48, // 57: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
-	38, // 58: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
-	49, // 59: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
-	49, // 60: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
-	30, // 61: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
-	32, // 62: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
-	44, // 63: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
-	35, // 64: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
-	45, // 65: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
-	41, // [41:66] is the sub-list for method output_type
-	16, // [16:41] is the sub-list for method input_type
+	33, // 38: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
+	35, // 39: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
+	36, // 40: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
+	38, // 41: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
+	40, // 42: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
+	41, // 43: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
+	43, // 44: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
+	44, // 45: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
+	44, // 46: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
+	3,  // 47: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
+	52, // 48: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
+	53, // 49: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
+	45, // 50: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
+	8,  // 51: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
+	45, // 52: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
+	11, // 53: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
+	52, // 54: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
+	16, // 55: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
+	18, // 56: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
+	20, // 57: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
+	45, // 58: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
+	23, // 59: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
+	54, // 60: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
+	55, // 61: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
+	45, // 62: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
+	56, // 63: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
+	56, // 64: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
+	30, // 65: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
+	32, // 66: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
+	34, // 67: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
+	57, // 68: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
+	37, // 69: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
+	39, // 70: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
+	51, // 71: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
+	42, // 72: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
+	52, // 73: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
+	45, // [45:74] is the sub-list for method output_type
+	16, // [16:45] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -2695,7 +3143,7 @@ func file_bootstore_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_service_proto_rawDesc), len(file_bootstore_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

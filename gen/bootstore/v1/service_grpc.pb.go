@@ -8,6 +8,7 @@ package bootstorev1
 
 import (
 	context "context"
+	httpbody "google.golang.org/genproto/googleapis/api/httpbody"
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -42,6 +43,10 @@ const (
 	BootstoreService_GetBlob_FullMethodName       = "/bootstore.v1.BootstoreService/GetBlob"
 	BootstoreService_Collect_FullMethodName       = "/bootstore.v1.BootstoreService/Collect"
 	BootstoreService_Watch_FullMethodName         = "/bootstore.v1.BootstoreService/Watch"
+	BootstoreService_Verify_FullMethodName        = "/bootstore.v1.BootstoreService/Verify"
+	BootstoreService_Backup_FullMethodName        = "/bootstore.v1.BootstoreService/Backup"
+	BootstoreService_Restore_FullMethodName       = "/bootstore.v1.BootstoreService/Restore"
+	BootstoreService_RotateKey_FullMethodName     = "/bootstore.v1.BootstoreService/RotateKey"
 	BootstoreService_CreateToken_FullMethodName   = "/bootstore.v1.BootstoreService/CreateToken"
 	BootstoreService_ListTokens_FullMethodName    = "/bootstore.v1.BootstoreService/ListTokens"
 	BootstoreService_RevokeToken_FullMethodName   = "/bootstore.v1.BootstoreService/RevokeToken"
@@ -104,6 +109,15 @@ type BootstoreServiceClient interface {
 	// Streams changes, in order within each cluster. The first reply has no events.
 	// A cursor that is too old is OUT_OF_RANGE (HTTP 410): watch without one, then list again.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// Reads every blob of a cluster from the backend, and checks it and every revision's hold.
+	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
+	// Streams an encrypted backup, consistent per cluster. Over REST the reply is the raw file.
+	// After DATA_LOSS it is complete but for what the error names.
+	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[httpbody.HttpBody], error)
+	// Merges a backup into the store, each cluster at once. Over REST the body is one request.
+	Restore(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreRequest, RestoreResponse], error)
+	// Seals all content with a master key that every replica's key file has.
+	RotateKey(ctx context.Context, in *RotateKeyRequest, opts ...grpc.CallOption) (*RotateKeyResponse, error)
 	// Creates a token.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*Token, error)
 	// Lists tokens, without their secrets.
@@ -349,6 +363,58 @@ func (c *bootstoreServiceClient) Watch(ctx context.Context, in *WatchRequest, op
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type BootstoreService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *bootstoreServiceClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(VerifyResponse)
+	err := c.cc.Invoke(ctx, BootstoreService_Verify_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *bootstoreServiceClient) Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[httpbody.HttpBody], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &BootstoreService_ServiceDesc.Streams[1], BootstoreService_Backup_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupRequest, httpbody.HttpBody]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type BootstoreService_BackupClient = grpc.ServerStreamingClient[httpbody.HttpBody]
+
+func (c *bootstoreServiceClient) Restore(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreRequest, RestoreResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &BootstoreService_ServiceDesc.Streams[2], BootstoreService_Restore_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RestoreRequest, RestoreResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type BootstoreService_RestoreClient = grpc.ClientStreamingClient[RestoreRequest, RestoreResponse]
+
+func (c *bootstoreServiceClient) RotateKey(ctx context.Context, in *RotateKeyRequest, opts ...grpc.CallOption) (*RotateKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RotateKeyResponse)
+	err := c.cc.Invoke(ctx, BootstoreService_RotateKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *bootstoreServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*Token, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Token)
@@ -436,6 +502,15 @@ type BootstoreServiceServer interface {
 	// Streams changes, in order within each cluster. The first reply has no events.
 	// A cursor that is too old is OUT_OF_RANGE (HTTP 410): watch without one, then list again.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// Reads every blob of a cluster from the backend, and checks it and every revision's hold.
+	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
+	// Streams an encrypted backup, consistent per cluster. Over REST the reply is the raw file.
+	// After DATA_LOSS it is complete but for what the error names.
+	Backup(*BackupRequest, grpc.ServerStreamingServer[httpbody.HttpBody]) error
+	// Merges a backup into the store, each cluster at once. Over REST the body is one request.
+	Restore(grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]) error
+	// Seals all content with a master key that every replica's key file has.
+	RotateKey(context.Context, *RotateKeyRequest) (*RotateKeyResponse, error)
 	// Creates a token.
 	CreateToken(context.Context, *CreateTokenRequest) (*Token, error)
 	// Lists tokens, without their secrets.
@@ -517,6 +592,18 @@ func (UnimplementedBootstoreServiceServer) Collect(context.Context, *CollectRequ
 }
 func (UnimplementedBootstoreServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedBootstoreServiceServer) Verify(context.Context, *VerifyRequest) (*VerifyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
+}
+func (UnimplementedBootstoreServiceServer) Backup(*BackupRequest, grpc.ServerStreamingServer[httpbody.HttpBody]) error {
+	return status.Error(codes.Unimplemented, "method Backup not implemented")
+}
+func (UnimplementedBootstoreServiceServer) Restore(grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]) error {
+	return status.Error(codes.Unimplemented, "method Restore not implemented")
+}
+func (UnimplementedBootstoreServiceServer) RotateKey(context.Context, *RotateKeyRequest) (*RotateKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RotateKey not implemented")
 }
 func (UnimplementedBootstoreServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*Token, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
@@ -937,6 +1024,60 @@ func _BootstoreService_Watch_Handler(srv interface{}, stream grpc.ServerStream) 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type BootstoreService_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _BootstoreService_Verify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(VerifyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).Verify(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_Verify_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).Verify(ctx, req.(*VerifyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _BootstoreService_Backup_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(BootstoreServiceServer).Backup(m, &grpc.GenericServerStream[BackupRequest, httpbody.HttpBody]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type BootstoreService_BackupServer = grpc.ServerStreamingServer[httpbody.HttpBody]
+
+func _BootstoreService_Restore_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(BootstoreServiceServer).Restore(&grpc.GenericServerStream[RestoreRequest, RestoreResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type BootstoreService_RestoreServer = grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]
+
+func _BootstoreService_RotateKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RotateKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).RotateKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_RotateKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).RotateKey(ctx, req.(*RotateKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BootstoreService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateTokenRequest)
 	if err := dec(in); err != nil {
@@ -1083,6 +1224,14 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _BootstoreService_Collect_Handler,
 		},
 		{
+			MethodName: "Verify",
+			Handler:    _BootstoreService_Verify_Handler,
+		},
+		{
+			MethodName: "RotateKey",
+			Handler:    _BootstoreService_RotateKey_Handler,
+		},
+		{
 			MethodName: "CreateToken",
 			Handler:    _BootstoreService_CreateToken_Handler,
 		},
@@ -1100,6 +1249,16 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Watch",
 			Handler:       _BootstoreService_Watch_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Backup",
+			Handler:       _BootstoreService_Backup_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Restore",
+			Handler:       _BootstoreService_Restore_Handler,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "bootstore/v1/service.proto",

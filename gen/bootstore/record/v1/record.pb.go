@@ -181,6 +181,8 @@ type Cluster struct {
 	Bases []*Base `protobuf:"bytes,5,rep,name=bases,proto3" json:"bases,omitempty"`
 	// No release is older than this; 0 if there is none.
 	OldestRelease int64 `protobuf:"varint,6,opt,name=oldest_release,json=oldestRelease,proto3" json:"oldest_release,omitempty"`
+	// No new blob is sealed with an earlier master key than this.
+	Key           uint32 `protobuf:"varint,7,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +255,13 @@ func (x *Cluster) GetBases() []*Base {
 func (x *Cluster) GetOldestRelease() int64 {
 	if x != nil {
 		return x.OldestRelease
+	}
+	return 0
+}
+
+func (x *Cluster) GetKey() uint32 {
+	if x != nil {
+		return x.Key
 	}
 	return 0
 }
@@ -1257,6 +1266,200 @@ func (x *Event) GetLinks() *Links {
 	return nil
 }
 
+// One item of a backup, which is a series of these, each after its length as a varint.
+type BackupItem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster, or the system space.
+	Space string `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	// A space's content comes first, then its records, then its end.
+	//
+	// Types that are valid to be assigned to Item:
+	//
+	//	*BackupItem_Content
+	//	*BackupItem_Removed
+	//	*BackupItem_Record
+	//	*BackupItem_End
+	Item          isBackupItem_Item `protobuf_oneof:"item"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupItem) Reset() {
+	*x = BackupItem{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupItem) ProtoMessage() {}
+
+func (x *BackupItem) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupItem.ProtoReflect.Descriptor instead.
+func (*BackupItem) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *BackupItem) GetSpace() string {
+	if x != nil {
+		return x.Space
+	}
+	return ""
+}
+
+func (x *BackupItem) GetItem() isBackupItem_Item {
+	if x != nil {
+		return x.Item
+	}
+	return nil
+}
+
+func (x *BackupItem) GetContent() []byte {
+	if x != nil {
+		if x, ok := x.Item.(*BackupItem_Content); ok {
+			return x.Content
+		}
+	}
+	return nil
+}
+
+func (x *BackupItem) GetRemoved() []byte {
+	if x != nil {
+		if x, ok := x.Item.(*BackupItem_Removed); ok {
+			return x.Removed
+		}
+	}
+	return nil
+}
+
+func (x *BackupItem) GetRecord() *BackupRecord {
+	if x != nil {
+		if x, ok := x.Item.(*BackupItem_Record); ok {
+			return x.Record
+		}
+	}
+	return nil
+}
+
+func (x *BackupItem) GetEnd() bool {
+	if x != nil {
+		if x, ok := x.Item.(*BackupItem_End); ok {
+			return x.End
+		}
+	}
+	return false
+}
+
+type isBackupItem_Item interface {
+	isBackupItem_Item()
+}
+
+type BackupItem_Content struct {
+	// The bytes of a blob.
+	Content []byte `protobuf:"bytes,2,opt,name=content,proto3,oneof"`
+}
+
+type BackupItem_Removed struct {
+	// The digest of content that was removed on purpose.
+	Removed []byte `protobuf:"bytes,3,opt,name=removed,proto3,oneof"`
+}
+
+type BackupItem_Record struct {
+	// A record.
+	Record *BackupRecord `protobuf:"bytes,4,opt,name=record,proto3,oneof"`
+}
+
+type BackupItem_End struct {
+	// The space is complete.
+	End bool `protobuf:"varint,5,opt,name=end,proto3,oneof"`
+}
+
+func (*BackupItem_Content) isBackupItem_Item() {}
+
+func (*BackupItem_Removed) isBackupItem_Item() {}
+
+func (*BackupItem_Record) isBackupItem_Item() {}
+
+func (*BackupItem_End) isBackupItem_Item() {}
+
+// A record as a backend holds it.
+type BackupRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The table's letter.
+	Table uint32 `protobuf:"varint,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The name within the table.
+	Name []byte `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The value.
+	Value         []byte `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRecord) Reset() {
+	*x = BackupRecord{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRecord) ProtoMessage() {}
+
+func (x *BackupRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRecord.ProtoReflect.Descriptor instead.
+func (*BackupRecord) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *BackupRecord) GetTable() uint32 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *BackupRecord) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *BackupRecord) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
 var File_bootstore_record_v1_record_proto protoreflect.FileDescriptor
 
 const file_bootstore_record_v1_record_proto_rawDesc = "" +
@@ -1269,7 +1472,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x04keys\x18\x03 \x03(\v2%.bootstore.record.v1.Header.KeysEntryR\x04keys\x1a7\n" +
 	"\tKeysEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xeb\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xfd\x01\n" +
 	"\aCluster\x12\x1f\n" +
 	"\vcreate_time\x18\x01 \x01(\x03R\n" +
 	"createTime\x129\n" +
@@ -1277,7 +1480,8 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x05pools\x18\x03 \x01(\rR\x05pools\x12\x16\n" +
 	"\x06roster\x18\x04 \x01(\x06R\x06roster\x12/\n" +
 	"\x05bases\x18\x05 \x03(\v2\x19.bootstore.record.v1.BaseR\x05bases\x12%\n" +
-	"\x0eoldest_release\x18\x06 \x01(\x03R\roldestRelease\"e\n" +
+	"\x0eoldest_release\x18\x06 \x01(\x03R\roldestRelease\x12\x10\n" +
+	"\x03key\x18\a \x01(\rR\x03key\"e\n" +
 	"\bSettings\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12A\n" +
 	"\vtolerations\x18\x02 \x03(\v2\x1f.bootstore.record.v1.TolerationR\vtolerations\"4\n" +
@@ -1358,7 +1562,19 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x14KIND_CLUSTER_DELETED\x10\x05\x12\x15\n" +
 	"\x11KIND_BLOB_REMOVED\x10\x06\x12\x16\n" +
 	"\x12KIND_TOKEN_REVOKED\x10\a\x12\x17\n" +
-	"\x13KIND_HEADER_CHANGED\x10\bBAZ?github.com/bootstore/bootstore/gen/bootstore/record/v1;recordv1b\x06proto3"
+	"\x13KIND_HEADER_CHANGED\x10\b\"\xb3\x01\n" +
+	"\n" +
+	"BackupItem\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\tR\x05space\x12\x1a\n" +
+	"\acontent\x18\x02 \x01(\fH\x00R\acontent\x12\x1a\n" +
+	"\aremoved\x18\x03 \x01(\fH\x00R\aremoved\x12;\n" +
+	"\x06record\x18\x04 \x01(\v2!.bootstore.record.v1.BackupRecordH\x00R\x06record\x12\x12\n" +
+	"\x03end\x18\x05 \x01(\bH\x00R\x03endB\x06\n" +
+	"\x04item\"N\n" +
+	"\fBackupRecord\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\rR\x05table\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\fR\x04name\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\fR\x05valueBAZ?github.com/bootstore/bootstore/gen/bootstore/record/v1;recordv1b\x06proto3"
 
 var (
 	file_bootstore_record_v1_record_proto_rawDescOnce sync.Once
@@ -1373,29 +1589,31 @@ func file_bootstore_record_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_bootstore_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_bootstore_record_v1_record_proto_goTypes = []any{
-	(Event_Kind)(0),    // 0: bootstore.record.v1.Event.Kind
-	(*Header)(nil),     // 1: bootstore.record.v1.Header
-	(*Cluster)(nil),    // 2: bootstore.record.v1.Cluster
-	(*Settings)(nil),   // 3: bootstore.record.v1.Settings
-	(*Toleration)(nil), // 4: bootstore.record.v1.Toleration
-	(*Base)(nil),       // 5: bootstore.record.v1.Base
-	(*Pool)(nil),       // 6: bootstore.record.v1.Pool
-	(*Fetches)(nil),    // 7: bootstore.record.v1.Fetches
-	(*Revision)(nil),   // 8: bootstore.record.v1.Revision
-	(*Source)(nil),     // 9: bootstore.record.v1.Source
-	(*Links)(nil),      // 10: bootstore.record.v1.Links
-	(*Overlap)(nil),    // 11: bootstore.record.v1.Overlap
-	(*Blob)(nil),       // 12: bootstore.record.v1.Blob
-	(*Release)(nil),    // 13: bootstore.record.v1.Release
-	(*Token)(nil),      // 14: bootstore.record.v1.Token
-	(*Change)(nil),     // 15: bootstore.record.v1.Change
-	(*Event)(nil),      // 16: bootstore.record.v1.Event
-	nil,                // 17: bootstore.record.v1.Header.KeysEntry
+	(Event_Kind)(0),      // 0: bootstore.record.v1.Event.Kind
+	(*Header)(nil),       // 1: bootstore.record.v1.Header
+	(*Cluster)(nil),      // 2: bootstore.record.v1.Cluster
+	(*Settings)(nil),     // 3: bootstore.record.v1.Settings
+	(*Toleration)(nil),   // 4: bootstore.record.v1.Toleration
+	(*Base)(nil),         // 5: bootstore.record.v1.Base
+	(*Pool)(nil),         // 6: bootstore.record.v1.Pool
+	(*Fetches)(nil),      // 7: bootstore.record.v1.Fetches
+	(*Revision)(nil),     // 8: bootstore.record.v1.Revision
+	(*Source)(nil),       // 9: bootstore.record.v1.Source
+	(*Links)(nil),        // 10: bootstore.record.v1.Links
+	(*Overlap)(nil),      // 11: bootstore.record.v1.Overlap
+	(*Blob)(nil),         // 12: bootstore.record.v1.Blob
+	(*Release)(nil),      // 13: bootstore.record.v1.Release
+	(*Token)(nil),        // 14: bootstore.record.v1.Token
+	(*Change)(nil),       // 15: bootstore.record.v1.Change
+	(*Event)(nil),        // 16: bootstore.record.v1.Event
+	(*BackupItem)(nil),   // 17: bootstore.record.v1.BackupItem
+	(*BackupRecord)(nil), // 18: bootstore.record.v1.BackupRecord
+	nil,                  // 19: bootstore.record.v1.Header.KeysEntry
 }
 var file_bootstore_record_v1_record_proto_depIdxs = []int32{
-	17, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
+	19, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
 	3,  // 1: bootstore.record.v1.Cluster.settings:type_name -> bootstore.record.v1.Settings
 	5,  // 2: bootstore.record.v1.Cluster.bases:type_name -> bootstore.record.v1.Base
 	4,  // 3: bootstore.record.v1.Settings.tolerations:type_name -> bootstore.record.v1.Toleration
@@ -1407,11 +1625,12 @@ var file_bootstore_record_v1_record_proto_depIdxs = []int32{
 	16, // 9: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
 	0,  // 10: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
 	10, // 11: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	18, // 12: bootstore.record.v1.BackupItem.record:type_name -> bootstore.record.v1.BackupRecord
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_record_v1_record_proto_init() }
@@ -1423,13 +1642,19 @@ func file_bootstore_record_v1_record_proto_init() {
 		(*Blob_Frame)(nil),
 		(*Blob_FrameSize)(nil),
 	}
+	file_bootstore_record_v1_record_proto_msgTypes[16].OneofWrappers = []any{
+		(*BackupItem_Content)(nil),
+		(*BackupItem_Removed)(nil),
+		(*BackupItem_Record)(nil),
+		(*BackupItem_End)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_record_v1_record_proto_rawDesc), len(file_bootstore_record_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

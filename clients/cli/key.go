@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/storage/keyring"
+)
+
+func keygen() *cobra.Command {
+	return &cobra.Command{
+		Use: "keygen FILE", Short: "Write a new key file", Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := keyring.Create(args[0]); err != nil {
+				return err
+			}
+			cmd.PrintErrf("Wrote %s. Keep a copy: the store is unreadable without it.\n", args[0])
+			return nil
+		},
+	}
+}
+
+func (l Local) key() *cobra.Command {
+	return group("key", "Rotate the master key, or replace another secret of a key file",
+		keyEdit("add", "Add a master key: step 1 of a rotation", "", (*keyring.Keyring).AddMaster),
+		l.rotateKey(), l.retireKeys(),
+		keyEdit("replace-link", "Replace the key that signs boot links", "Every boot link and stub that was handed out will stop working, for good.",
+			func(keys *keyring.Keyring) { keys.Link = keyring.NewSecret() }),
+		keyEdit("replace-admin", "Replace the token in admin.token", "The token in admin.token will stop working, and servers will write a new one there.",
+			func(keys *keyring.Keyring) { keys.Admin = keyring.NewSecret() }),
+	)
+}
+
+// keyEdit returns a command that changes a key file, after asking if there is a warning.
+func keyEdit(name, short, warning string, edit func(*keyring.Keyring)) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " FILE", Short: short, Args: arguments(1, 1)}
+	confirm := func(string) error { return nil }
+	if warning != "" {
+		cmd.Long, confirm = short+".\n\n"+warning, confirmation(cmd)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		keys, err := keyring.Load(args[0])
+		if err != nil {
+			return err
+		}
+		if err := confirm(warning); err != nil {
+			return err
+		}
+		edit(keys)
+		return saveKeys(cmd, keys, args[0])
+	}
+	return cmd
+}
+
+func saveKeys(cmd *cobra.Command, keys *keyring.Keyring, path string) error {
+	if err := keys.Save(path); err != nil {
+		return fmt.Errorf("saving the key file: %w", err)
+	}
+	cmd.PrintErrf("Changed %s. Give it to every replica: running servers reload it.\n", path)
+	return nil
+}
+
+// rotate makes the server use only the newest master key of the file that the first argument names.
+func (s *session) rotate() (*keyring.Keyring, *bootstorev1.RotateKeyResponse, error) {
+	keys, err := keyring.Load(s.args[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	show, done := s.progress()
+	defer done()
+	show("Sealing all content with master key %d", keys.Newest())
+	reply, err := s.RotateKey(s.ctx, &bootstorev1.RotateKeyRequest{Key: keys.Newest(), Fingerprint: keys.Masters[keys.Newest()].Fingerprint()})
+	return keys, reply, err
+}
+
+func (l Local) rotateKey() *cobra.Command {
+	cmd := &cobra.Command{Use: "rotate FILE", Short: "Seal all content with the file's newest master key: step 2, once every replica has the file", Args: arguments(1, 1)}
+	return l.command(cmd, noCluster, func(s *session) error {
+		keys, reply, err := s.rotate()
+		if err != nil {
+			return err
+		}
+		return s.print(reply, row{fmt.Sprintf("Sealed %d blobs anew. The store needs only master key %d.", reply.GetResealedBlobs(), keys.Newest())})
+	})
+}
+
+func (l Local) retireKeys() *cobra.Command {
+	cmd := &cobra.Command{Use: "retire FILE", Short: "Remove the older master keys from the file, after checking the store: step 3", Args: arguments(1, 1)}
+	confirm := confirmation(cmd)
+	return l.command(cmd, noCluster, func(s *session) error {
+		if err := confirm("Backups from before the rotation open only with the older keys. Make a new backup, or keep a copy of the file."); err != nil {
+			return err
+		}
+		keys, _, err := s.rotate()
+		if err != nil {
+			return err
+		}
+		keys.Masters = map[uint32]keyring.Master{keys.Newest(): keys.Masters[keys.Newest()]}
+		return saveKeys(cmd, keys, s.args[0])
+	})
+}

@@ -1,0 +1,40 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+
+	"github.com/bootstore/bootstore/storage"
+	"github.com/bootstore/bootstore/storage/redis"
+)
+
+func (c Config) openRedis(ctx context.Context) (storage.Backend, error) {
+	config := redis.Config{URL: c.Store, AllowVolatile: c.StoreAllowVolatile}
+	if c.StoreCA != "" || c.StoreCert != "" {
+		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	if c.StoreCA != "" {
+		pem, err := os.ReadFile(c.StoreCA)
+		if err != nil {
+			return nil, fmt.Errorf("--store-ca: %w", err)
+		}
+		if config.TLS.RootCAs = x509.NewCertPool(); !config.TLS.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--store-ca: %s holds no PEM certificate", c.StoreCA)
+		}
+	}
+	if c.StoreCert != "" {
+		// Read for each connection, so that a renewed certificate needs no restart.
+		config.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			pair, err := tls.LoadX509KeyPair(c.StoreCert, c.StoreKey)
+			return &pair, err
+		}
+	}
+	backend, err := redis.Open(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("--store: %w", err)
+	}
+	return backend, nil
+}

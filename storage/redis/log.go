@@ -1,0 +1,45 @@
+package redis
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/bootstore/bootstore/storage"
+)
+
+// position reads a stream ID, which is an offset and a mark. "" is the zero Position.
+func position(id string) storage.Position {
+	first, second, _ := strings.Cut(id, "-")
+	offset, _ := strconv.ParseUint(first, 10, 64)
+	mark, _ := strconv.ParseUint(second, 10, 32)
+	return storage.Position{Offset: offset, Mark: uint32(mark)}
+}
+
+// Heads implements storage.Log.
+func (b *Backend) Heads(ctx context.Context) (heads [storage.Partitions]storage.Position, _ error) {
+	// Unlike GET, this takes a missing key for "", not for an error.
+	replies, err := eachPartition(ctx, b, func(ctx context.Context, pipe goredis.Pipeliner, partition int) *goredis.StringCmd {
+		return pipe.GetRange(ctx, key(partition, headKey), 0, -1)
+	})
+	for partition := 0; partition < len(heads) && err == nil; partition++ {
+		heads[partition] = position(replies[partition].Val())
+	}
+	return heads, err
+}
+
+// Entries implements storage.Log.
+func (b *Backend) Entries(ctx context.Context, partition int, offset uint64, limit int) (entries []storage.Entry, err error) {
+	var messages []goredis.XMessage
+	err = b.call(ctx, partition, callTimeout, func(ctx context.Context, node *goredis.Client) (err error) {
+		messages, err = node.XRangeN(ctx, key(partition, logKey), strconv.FormatUint(offset, 10), "+", int64(limit)).Result()
+		return err
+	})
+	for _, message := range messages {
+		data, _ := message.Values["e"].(string)
+		entries = append(entries, storage.Entry{End: position(message.ID), Data: []byte(data)})
+	}
+	return entries, err
+}
