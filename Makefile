@@ -1,7 +1,7 @@
 TOOLS := $(CURDIR)/.tools
 BIN := $(TOOLS)/bin
 
-.PHONY: build test lint generate verify
+.PHONY: build test bench sizing dist lint generate verify
 
 ## build: both programs, in bin/
 build:
@@ -11,6 +11,17 @@ build:
 test:
 	scripts/fetch-test-tools
 	go test -race -count=1 -timeout 20m ./...
+
+## bench: bootstore beside its peers; BENCH picks benchmarks by name
+BENCH ?= .
+bench:
+	scripts/fetch-test-tools bench
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -skip Sizing -benchtime 1x -timeout 1h
+
+## sizing: CPU and memory of both programs under a typical load
+sizing:
+	scripts/fetch-test-tools
+	go test ./test/bench -run '^$$' -bench Sizing -benchtime 1x
 
 ## lint: go vet, golangci-lint and buf
 lint: $(BIN)/golangci-lint $(BIN)/buf $(TOOLS)/googleapis

@@ -34,6 +34,11 @@ type Config struct {
 	TLSCert, TLSKey   string
 	InsecurePlaintext bool
 
+	// Policy is the file with the region rules, if any.
+	Policy string
+	// WriterTokenFile holds a write token for all clusters that needs no store, if any.
+	WriterTokenFile string
+
 	GracePeriod     time.Duration
 	CollectInterval time.Duration
 	CacheMiB        uint32

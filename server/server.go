@@ -19,6 +19,7 @@ import (
 	"github.com/bootstore/bootstore/server/auth"
 	"github.com/bootstore/bootstore/server/boot"
 	"github.com/bootstore/bootstore/server/link"
+	"github.com/bootstore/bootstore/server/policy"
 	"github.com/bootstore/bootstore/server/reload"
 	"github.com/bootstore/bootstore/server/service"
 	"github.com/bootstore/bootstore/storage"
@@ -58,7 +59,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.lifetime, s.stop = context.WithCancelCause(ctx)
-	for _, step := range []func() error{s.loadCertificate, s.loadBootCA, s.openStore, s.listen} {
+	for _, step := range []func() error{s.loadCertificate, s.loadBootCA, s.openStore, s.loadWriterToken, s.listen} {
 		if err := step(); err != nil {
 			s.stop(err)
 			return nil, errors.Join(err, s.shutDown())
@@ -110,15 +111,35 @@ func (s *Server) openStore() error {
 	if s.keys, err = s.config.openKeys(s.lifetime, backend); err != nil {
 		return err
 	}
-	s.store, err = storage.Open(s.lifetime, backend, storage.Options{
-		Keys: s.keys.Get, Grace: s.config.GracePeriod, CacheBytes: uint64(s.config.CacheMiB) << 20, Logger: s.config.Logger,
-	})
+	options := storage.Options{Keys: s.keys.Get, Grace: s.config.GracePeriod, CacheBytes: uint64(s.config.CacheMiB) << 20, Logger: s.config.Logger}
+	if s.config.Policy != "" {
+		rules, err := policy.Load(s.config.Policy)
+		if err != nil {
+			return fmt.Errorf("--policy: %w", err)
+		}
+		options.Admit = rules.AdmitCluster
+	}
+	s.store, err = storage.Open(s.lifetime, backend, options)
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, func() error { s.saveFetches(); s.store.Close(); return nil })
 	s.authority = auth.Authority{Store: s.store, Keys: s.keys.Get}
 	return s.config.writeAdminToken(s.keys.Get())
+}
+
+func (s *Server) loadWriterToken() error {
+	path := s.config.WriterTokenFile
+	if path == "" {
+		return nil
+	}
+	token, err := reload.New(func() (*[]byte, error) { return auth.LoadWriterToken(path) }, path)
+	if err != nil {
+		return fmt.Errorf("--writer-token-file: %w", err)
+	}
+	s.tasks.Go(func() { token.Follow(s.lifetime, s.config.Logger, nil, nil) })
+	s.authority.WriterToken = token.Get
+	return nil
 }
 
 func (s *Server) listen() (err error) {

@@ -14,9 +14,12 @@ import (
 
 // Write sets the content of one pool.
 type Write struct {
-	Pool   string
+	Pool string
+	// Data may be nil in an adoption of a pool that exists, and then stays.
 	Data   []byte
 	Format string
+	// Autoscaler, unless nil, replaces the options.
+	Autoscaler map[string]string
 	// Expected, if set, is the revision that the pool must be at; 0 if it must not exist.
 	Expected *uint32
 }
@@ -27,15 +30,16 @@ type Origin struct {
 	// Worker, if set, marks the content as what Gardener wrote for that Worker.
 	// Such content makes a revision only when it differs from the last such, so
 	// sending it again does not undo a rollback.
-	Worker string
-	// Region, if set, is given to a cluster that has none.
+	Worker     string
+	Generation int64
+	// Region, if set, is given to a cluster that has none, and must be that of any other.
 	Region string
 }
 
 // Apply makes all writes or none, and returns their pools in the same order.
 // With dryRun it makes none, but answers alike.
 func (s *Store) Apply(ctx context.Context, cluster string, origin Origin, writes []Write, dryRun bool) ([]Pool, error) {
-	if err := checkWrites(cluster, writes); err != nil {
+	if err := checkWrites(cluster, origin, writes); err != nil {
 		return nil, err
 	}
 	digests, h := make([]digest.Digest, len(writes)), hints{dryRun: dryRun}
@@ -54,7 +58,7 @@ func (s *Store) Apply(ctx context.Context, cluster string, origin Origin, writes
 	})
 }
 
-func checkWrites(cluster string, writes []Write) error {
+func checkWrites(cluster string, origin Origin, writes []Write) error {
 	if err := errors.Join(checkNames(cluster), CheckPoolCount(len(writes))); err != nil {
 		return err
 	}
@@ -66,7 +70,7 @@ func checkWrites(cluster string, writes []Write) error {
 		if err := CheckName("pool", w.Pool); err != nil {
 			return err
 		}
-		if err := CheckContent(w.Data); err != nil {
+		if err := CheckContent(w.Data); err != nil && (w.Data != nil || origin.Worker == "") {
 			return fmt.Errorf("pool %q: %w", w.Pool, err)
 		}
 		if seen[w.Pool] {
@@ -94,6 +98,8 @@ func (tx *txn) admit(origin Origin, writes []Write) ([]Pool, error) {
 		}
 		if pools[i] = pool; pool.live() {
 			previous = append(previous, blobKey(pool.Digest()))
+		} else if w.Data == nil {
+			return nil, pool.notFound()
 		} else {
 			count++
 		}
@@ -116,23 +122,29 @@ func (p Pool) expect(revision *uint32) error {
 }
 
 func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest) error {
-	current := pool.GetCurrent().GetDigest()
-	pool.Unchanged = bytes.Equal(current, d[:])
-	if origin.Worker != "" && bytes.Equal(pool.GetSource().GetDigest(), d[:]) && !pool.Unchanged {
-		pool.Unchanged = true
-		return nil
-	}
-	if err := tx.ensureBlob(d, w.Data, current); err != nil {
+	newOptions, err := pool.setAutoscaler(w.Autoscaler, origin)
+	if err != nil {
 		return err
 	}
-	newSource := origin.Worker != "" && !bytes.Equal(pool.GetSource().GetDigest(), d[:])
+	current := pool.GetCurrent().GetDigest()
+	isCurrent, adopts := bytes.Equal(current, d[:]), origin.Worker != "" && w.Data != nil
+	newSource := adopts && !bytes.Equal(pool.GetSource().GetDigest(), d[:])
+	// Content that is current is written all the same, which repairs it if it is damaged.
+	if pool.Unchanged = isCurrent || origin.Worker != "" && !newSource; isCurrent || !pool.Unchanged {
+		if err := tx.ensureBlob(d, w.Data, current); err != nil {
+			return err
+		}
+	}
 	if !pool.Unchanged {
 		tx.advance(pool, &recordv1.Revision{Digest: d[:], Size: uint32(len(w.Data)), Format: w.Format, Author: origin.Author})
 	}
 	if newSource {
-		pool.Source = &recordv1.Source{Worker: origin.Worker, Digest: d[:], Revision: pool.Revision()}
+		pool.Source = &recordv1.Source{Worker: origin.Worker, Digest: d[:], Revision: pool.Revision(), Generation: origin.Generation}
 	}
-	if newSource || !pool.Unchanged {
+	if newOptions && origin.Worker != "" && pool.GetSource() != nil {
+		pool.Source.Generation = origin.Generation
+	}
+	if newSource || newOptions || !pool.Unchanged {
 		tx.savePool(*pool, recordv1.Event_KIND_POOL_CHANGED)
 	}
 	return nil

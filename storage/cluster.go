@@ -30,13 +30,14 @@ func (v *view) liveCluster() (*recordv1.Cluster, error) {
 	return cluster, err
 }
 
-// ensureCluster creates the cluster unless it exists, and gives it region unless it has one.
+// ensureCluster creates the cluster unless it exists, and puts it in region unless that is "".
 func (tx *txn) ensureCluster(region string) error {
-	if exists(tx.cluster) && (region == "" || tx.cluster.GetSettings().GetRegion() != "") {
+	if exists(tx.cluster) && (region == "" || region == tx.cluster.GetSettings().GetRegion()) {
 		return nil
 	}
-	settings := &recordv1.Settings{Region: region}
+	settings := &recordv1.Settings{}
 	proto.Merge(settings, tx.cluster.GetSettings())
+	settings.Region = region
 	return tx.configure(settings)
 }
 
@@ -48,6 +49,11 @@ func (tx *txn) configure(settings *recordv1.Settings) error {
 		settings.Region = region
 	} else if region != "" && region != settings.GetRegion() {
 		return fault.Refused.Errorf("cluster %q is in region %q, and a region cannot change", tx.space, region)
+	}
+	if admit := tx.store.opts.Admit; admit != nil {
+		if err := admit(tx.cluster.GetSettings(), settings, !exists(tx.cluster)); err != nil {
+			return err
+		}
 	}
 	if !exists(tx.cluster) {
 		tx.cluster.CreateTime = tx.now

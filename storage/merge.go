@@ -102,7 +102,7 @@ func (m *merge) history(pool, saved Pool) error {
 		return err
 	}
 	if pool.live() {
-		if next.Fetches = pool.GetFetches(); proto.Equal(next, pool.Pool) {
+		if next.Fetches, next.Delivery = pool.GetFetches(), pool.GetDelivery(); proto.Equal(next, pool.Pool) {
 			return nil
 		}
 		old, err := tx.revisions(pool, pool.Revision(), math.MaxInt)

@@ -25,6 +25,8 @@ type Options struct {
 	Grace time.Duration
 	// CacheBytes bounds the content kept in memory; 0 means DefaultCacheBytes.
 	CacheBytes uint64
+	// Admit, if set, may complete or refuse the next settings of a cluster.
+	Admit func(old, next *recordv1.Settings, creating bool) error
 	// Now is the clock; nil means time.Now.
 	Now func() time.Time
 	// Logger gets failures of background work; nil discards them.

@@ -25,7 +25,7 @@ type Local struct{ DataDir, TokenName string }
 // Commands returns the client commands.
 func Commands(local Local) []*cobra.Command {
 	return []*cobra.Command{
-		local.put(), local.apply(), local.get(), local.show(), local.list(), local.history(), local.diff(),
+		local.put(), local.apply(), local.get(), local.show(), local.set(), local.list(), local.history(), local.diff(),
 		local.rollback(), local.prune(), local.delete(), local.link(), local.stub(), local.revoke(), local.watch(),
 		local.usage(), local.collect(), local.cluster(), local.token(),
 		local.backup(), local.restore(), local.verify(), local.key(), keygen(),

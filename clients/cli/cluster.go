@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/bootstore/bootstore/clients/autoscaler"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
 
@@ -16,12 +18,13 @@ func (l Local) cluster() *cobra.Command {
 }
 
 func clusterTable(clusters ...*bootstorev1.Cluster) []row {
-	return table(row{"CLUSTER", "POOLS", "REGION", "TOLERATIONS", "CREATED"}, clusters, func(c *bootstorev1.Cluster) row {
+	return table(row{"CLUSTER", "POOLS", "REGION", "TOLERATIONS", "AUTOSCALER DEFAULTS", "CREATED"}, clusters, func(c *bootstorev1.Cluster) row {
 		var tolerations []string
 		for _, t := range c.GetTolerations() {
 			tolerations = append(tolerations, strings.TrimSuffix(t.GetKey()+"="+t.GetValue(), "="))
 		}
-		return row{c.GetName(), c.GetPoolCount(), c.GetRegion(), strings.Join(tolerations, ","), c.GetCreateTime()}
+		defaults, _ := autoscaler.Texts(c.GetAutoscalerDefaults()) // the server has checked them
+		return row{c.GetName(), c.GetPoolCount(), c.GetRegion(), strings.Join(tolerations, ","), strings.Join(pairs(defaults), ","), c.GetCreateTime()}
 	})
 }
 
@@ -43,6 +46,7 @@ func (l Local) setCluster() *cobra.Command {
 	cmd := &cobra.Command{Use: "set", Short: "Create a cluster, or change the settings that you name", Args: arguments(0, 0)}
 	region := cmd.Flags().String("region", "", "the region; once set, it cannot change")
 	tolerations := cmd.Flags().StringSlice("tolerations", nil, "all tolerations, each KEY or KEY=VALUE")
+	applyDefaults := autoscalerFlags(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
 		settings, err := s.getCluster()
 		if status.Code(err) == codes.NotFound {
@@ -56,6 +60,10 @@ func (l Local) setCluster() *cobra.Command {
 				key, value, _ := strings.Cut(text, "=")
 				settings.Tolerations = append(settings.Tolerations, &bootstorev1.Toleration{Key: key, Value: value})
 			}
+		}
+		settings.AutoscalerDefaults = cmp.Or(settings.GetAutoscalerDefaults(), &bootstorev1.AutoscalerOptions{})
+		if _, err := applyDefaults(settings.GetAutoscalerDefaults()); err != nil {
+			return err
 		}
 		cluster, err := s.PutCluster(s.ctx, &bootstorev1.PutClusterRequest{Cluster: s.cluster, Settings: settings})
 		if err != nil {

@@ -57,7 +57,13 @@ func describe(p *bootstorev1.Pool) []row {
 		if source.GetDigest() != p.GetDigest() {
 			state = fmt.Sprintf("other content, that of revision %d", source.GetRevision())
 		}
-		rows = append(rows, row{"Source", "Worker " + source.GetWorker() + ", with " + state})
+		rows = append(rows, row{"Source", "Worker " + source.GetWorker() + ", with " + state}, row{"Delivered", p.GetDelivery().GetRevision()})
+	}
+	if reason := p.GetDelivery().GetWaitReason(); reason != "" {
+		rows = append(rows, row{"Waiting", reason})
+	}
+	for _, annotation := range pairs(p.GetMachineDeploymentAnnotations()) {
+		rows = append(rows, row{"Annotation", annotation})
 	}
 	return rows
 }

@@ -30,7 +30,7 @@ func verify(ctx context.Context, method string, request, reply any, conn *grpc.C
 	case *bootstorev1.ResolvePoolsRequest:
 		resolved, _ := reply.(*bootstorev1.ResolvePoolsResponse)
 		for _, pool := range resolved.GetPools() {
-			if request.GetIncludeUserData() && err == nil {
+			if (request.GetIncludeUserData() || pool.UserData != nil) && err == nil {
 				err = check(pool.GetUserData(), pool.GetDigest())
 			}
 		}

@@ -43,6 +43,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM certificate chain for all listeners; reloaded on change")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM private key of --tls-cert")
 	flags.BoolVar(&config.InsecurePlaintext, "insecure-plaintext", false, "allow listeners off loopback without TLS")
+	flags.StringVar(&config.Policy, "policy", "", "YAML file with region rules")
+	flags.StringVar(&config.WriterTokenFile, "writer-token-file", "", "file with a write token for all clusters that outlives a lost store, for the reconciler; reloaded on change")
 	flags.DurationVar(&config.GracePeriod, "grace-period", config.GracePeriod, "how long content is served after it loses its last holder")
 	flags.DurationVar(&config.CollectInterval, "collect-interval", config.CollectInterval, "how often to remove content past its grace period")
 	flags.Uint32Var(&config.CacheMiB, "cache-mib", config.CacheMiB, "memory for cached content, in MiB")

@@ -56,16 +56,21 @@ func Status(err error) *status.Status {
 	return status.New(codes.Internal, "internal error: see the server's log")
 }
 
-// HTTP returns the HTTP status of a gRPC status.
-func HTTP(st *status.Status) int {
-	reason := noReason.String()
+// Reason returns the reason in a status, if it has one.
+func Reason(st *status.Status) bootstorev1.ErrorReason {
 	for _, detail := range st.Details() {
 		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			reason = info.GetReason()
+			return bootstorev1.ErrorReason(bootstorev1.ErrorReason_value[info.GetReason()])
 		}
 	}
+	return noReason
+}
+
+// HTTP returns the HTTP status of a gRPC status.
+func HTTP(st *status.Status) int {
+	reason := Reason(st)
 	for _, mapped := range statuses {
-		if mapped.code == st.Code() && mapped.reason.String() == reason {
+		if mapped.code == st.Code() && mapped.reason == reason {
 			return mapped.http
 		}
 	}

@@ -4,11 +4,14 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
@@ -23,6 +26,11 @@ const prefix = "bst_"
 // Admin is the token in admin.token. It derives from the key file, so every
 // replica has it and it outlives a lost store.
 var Admin = Identity{TokenID: storage.TokenID{Name: "admin"}, Role: bootstorev1.Role_ROLE_ADMIN}
+
+// Writer is the token in --writer-token-file. With it a reconciler can refill a store that has lost its tokens too.
+var Writer = Identity{TokenID: storage.TokenID{Name: "file-writer"}, Role: bootstorev1.Role_ROLE_WRITE}
+
+const minWriterToken = 32
 
 var (
 	errNoToken  = fault.Unauthenticated.Errorf("no token: send `Authorization: Bearer TOKEN`; the first is in the server's admin.token file")
@@ -54,6 +62,26 @@ func roleName(role bootstorev1.Role) string {
 type Authority struct {
 	Store *storage.Store
 	Keys  func() *keyring.Keyring
+	// WriterToken, if set, returns the bearer token of Writer.
+	WriterToken func() *[]byte
+}
+
+// LoadWriterToken reads the bearer token of Writer from a file.
+func LoadWriterToken(path string) (*[]byte, error) {
+	text, err := os.ReadFile(path)
+	token := bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if err == nil && (len(token) < minWriterToken || bytes.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		err = fmt.Errorf("the token must be one word of at least %d random ASCII characters", minWriterToken)
+	}
+	return &token, err
+}
+
+// BuiltIn returns the callers whose tokens come from files, not from the store.
+func (a Authority) BuiltIn() []Identity {
+	if a.WriterToken == nil {
+		return []Identity{Admin}
+	}
+	return []Identity{Admin, Writer}
 }
 
 func format(id storage.TokenID, secret []byte) string {
@@ -74,8 +102,8 @@ func (a Authority) Issue(ctx context.Context, id Identity) (storage.Token, strin
 	if id.Role < bootstorev1.Role_ROLE_READ || id.Role > bootstorev1.Role_ROLE_ADMIN {
 		return storage.Token{}, "", fault.Invalid.Errorf("the role must be ROLE_READ, ROLE_WRITE or ROLE_ADMIN")
 	}
-	if id.Name == Admin.Name {
-		return storage.Token{}, "", fault.Exists.Errorf("the name %q belongs to the token in admin.token: choose another", id.Name)
+	if id.Name == Admin.Name || id.Name == Writer.Name {
+		return storage.Token{}, "", fault.Exists.Errorf("the name %q belongs to a token from a file: choose another", id.Name)
 	}
 	secret := make([]byte, 32)
 	rand.Read(secret)
@@ -89,6 +117,9 @@ func (a Authority) Revoke(ctx context.Context, id storage.TokenID) error {
 	if id == Admin.TokenID {
 		return fault.Refused.Errorf("the token in admin.token comes from the key file: end it with `bootstore key replace-admin`")
 	}
+	if id == Writer.TokenID {
+		return fault.Refused.Errorf("this token comes from --writer-token-file: change that file")
+	}
 	return a.Store.RevokeToken(ctx, id)
 }
 
@@ -98,6 +129,9 @@ func (a Authority) Authenticate(ctx context.Context, authorization string) (Iden
 	scheme, bearer, _ := strings.Cut(authorization, " ")
 	if bearer = strings.TrimSpace(bearer); bearer == "" || !strings.EqualFold(scheme, "Bearer") {
 		return Identity{}, errNoToken
+	}
+	if a.WriterToken != nil && hmac.Equal([]byte(bearer), *a.WriterToken()) {
+		return Writer, a.Store.Ready()
 	}
 	rest, ok := strings.CutPrefix(bearer, prefix)
 	var id storage.TokenID

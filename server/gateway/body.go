@@ -48,6 +48,6 @@ func bufferBody(w http.ResponseWriter, r *http.Request) error {
 		return fault.Invalid.Errorf("the body broke off: %w", err)
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	r.Body = body{http.NoBody, buffer.Bytes()}
+	r.Body = body{io.NopCloser(buffer), buffer.Bytes()}
 	return nil
 }

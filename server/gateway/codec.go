@@ -42,7 +42,10 @@ func (codec) Delimiter() []byte { return nil }
 func (c codec) NewEncoder(w io.Writer) runtime.Encoder { return jsonReplies.NewEncoder(w) }
 
 func (c codec) NewDecoder(r io.Reader) runtime.Decoder {
-	buffered, _ := r.(body)
+	buffered, ok := r.(body)
+	if !ok { // a PATCH handler's copy in memory
+		buffered.data, _ = io.ReadAll(r)
+	}
 	return runtime.DecoderFunc(func(v any) error {
 		data := buffered.data
 		if buffered.data = nil; len(data) == 0 {
@@ -86,6 +89,9 @@ func withoutValues(err error) error {
 	}
 	if strings.Contains(cause, "bytes field") {
 		cause += ", which takes base64"
+	}
+	if strings.Contains(cause, "Duration") {
+		cause += `, which is in seconds, such as "120s"`
 	}
 	if place := jsonPlace.FindString(err.Error()); place != "" {
 		cause += " " + place

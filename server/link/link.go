@@ -7,7 +7,6 @@
 package link
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"encoding/base64"
 	"encoding/binary"
@@ -26,7 +25,6 @@ const (
 	macSize        = 16
 	// maxRaw is above the length of any link with a whole HMAC.
 	maxRaw = 256
-	maxURL = 2048
 )
 
 // The strict form has one spelling for each link, so no changed link works.
@@ -83,26 +81,6 @@ func parse(body []byte) (l storage.Link, ok bool) {
 	names := string(body[1:])
 	l.Cluster, l.Pool = names[:body[0]], names[body[0]:]
 	return l, true
-}
-
-// LeadsTo reports whether text holds a URL with a link that is pinned to this
-// pool, as each of its stubs does. It checks no signature.
-func LeadsTo(text []byte, cluster, pool string) bool {
-	for found := true; found; {
-		_, text, found = bytes.Cut(text, []byte("://"))
-		url := text[:min(len(text), maxURL)]
-		if end := bytes.IndexAny(url, "'\"\\ \n"); end >= 0 {
-			url = url[:end]
-		}
-		for segment := range bytes.SplitSeq(url, []byte("/")) {
-			if raw, err := encoding.AppendDecode(nil, segment); err == nil && len(raw) > macSize {
-				if l, ok := parse(raw[:len(raw)-macSize]); ok && !l.Follow && l.Cluster == cluster && l.Pool == pool {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 // BaseURL is the address at which machines reach the boot listener, without a final slash.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 	"github.com/bootstore/bootstore/storage/digest"
 )
 
@@ -17,12 +17,14 @@ type delivery struct {
 	payload digest.Digest
 	// byRef and inline say which fields carry them.
 	byRef, inline bool
+	// dangling says that the pool refers to a Secret of ours that is gone.
+	dangling bool
 }
 
 func (d delivery) key() string { return secretpack.Key(d.payload) }
 
 func (d delivery) refIsRight() bool {
-	return !d.byRef || d.Ref != nil && secretpack.IsOwn(d.Ref.Name) && d.Ref.Key == d.key()
+	return !d.byRef || d.Ref != nil && !d.dangling && secretpack.IsOwn(d.Ref.Name) && d.Ref.Key == d.key()
 }
 
 func (d delivery) inlineIsRight() bool {
@@ -43,8 +45,8 @@ func (j *job) deliveries(ctx context.Context) ([]delivery, error) {
 		if err != nil {
 			return nil, err
 		}
-		d, size := delivery{pool: p, payload: payload, byRef: p.Ref != nil}, int(p.stored.GetSize())
-		if stub := p.stored.GetStub(); stub != nil {
+		d, size := delivery{pool: p, payload: payload, byRef: p.Ref != nil, dangling: j.dangles(ctx, p)}, int(p.stored.GetSize())
+		if stub := p.stored.GetStub(); stub != nil && j.wantsStub(p) {
 			d.payload, size = j.remember(stub), len(stub)
 		}
 		if !d.byRef {
@@ -53,7 +55,7 @@ func (j *job) deliveries(ctx context.Context) ([]delivery, error) {
 			}
 		}
 		// A provider that was given inline bytes may be one that knows no references.
-		d.inline = !d.byRef || (len(p.UserData) > 0 || p.entry.Inline != "") && !j.config.ProvidersReadRefs
+		d.inline = !d.byRef || (len(p.UserData) > 0 || p.entry.Inline != "") && (!j.config.ProvidersReadRefs || !p.entry.hasSource())
 		if size > secretpack.MaxValue && d.due() {
 			p.problem = fmt.Sprintf("revision %d has %d bytes, and a Secret holds at most %d", p.stored.GetRevision(), size, secretpack.MaxValue)
 			continue
@@ -61,6 +63,10 @@ func (j *job) deliveries(ctx context.Context) ([]delivery, error) {
 		deliveries = append(deliveries, d)
 	}
 	return deliveries, nil
+}
+
+func (j *job) dangles(ctx context.Context, p *pool) bool {
+	return p.Ref != nil && secretpack.IsOwn(p.Ref.Name) && !j.secretExists(ctx, p.Ref.Name)
 }
 
 // prepare creates the Secrets that deliveries need, and returns the patch that

@@ -59,16 +59,7 @@ func (w *workerHead) busy() string {
 	}
 }
 
-// urgent reports whether a pool's change comes from an operator, not from
-// Gardener. A rollback or a revocation matters most when the Worker is broken.
-func (p *pool) urgent() bool {
-	source := p.stored.GetSource()
-	byAPI := p.stored.GetRevision() != source.GetRevision()
-	if !p.pushed {
-		return byAPI && p.stored.GetDigest() != source.GetDigest()
-	}
-	return byAPI || p.entry.Revision == p.stored.GetRevision()
-}
+func (w *workerHead) processing() bool { return w.Status.LastOperation.State == "Processing" }
 
 type shoot struct {
 	Spec struct {

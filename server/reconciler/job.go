@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage"
@@ -19,6 +21,13 @@ const parallelism = 16
 type job struct {
 	*Reconciler
 	worker *worker
+	memo   *memo
+	// storeTimeout, set for an admission, bounds each call to bootstore.
+	storeTimeout time.Duration
+	// onPaper, set for a plan, counts the bytes of Secrets in place of creating them.
+	onPaper *int
+	// existing holds whether each Secret of ours that was asked for exists.
+	existing map[string]bool
 	// ledger is the Worker's, as it was found.
 	ledger ledger
 	pools  []*pool
@@ -41,14 +50,18 @@ type pool struct {
 	stored *bootstorev1.Pool
 	// problem, if set, is why the pool is left as it is.
 	problem string
+	// write, if set, is what adopting it takes.
+	write *bootstorev1.PoolWrite
+	// admitting says that a newer Worker is on its way, so the pool is left to that.
+	admitting bool
 }
 
-func (r *Reconciler) newJob(ctx context.Context, w *worker) (*job, error) {
+func (r *Reconciler) newJob(ctx context.Context, w *worker, m *memo) (*job, error) {
 	found, err := w.ledger()
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Reconciler: r, worker: w, ledger: found}
+	j := &job{Reconciler: r, worker: w, memo: m, ledger: found, existing: map[string]bool{}}
 	j.savedInline = sync.OnceValues(func() (map[string][]byte, error) { return j.loadSaved(ctx) })
 	count := map[string]int{}
 	for _, spec := range w.Spec.Pools {
@@ -70,7 +83,23 @@ func (r *Reconciler) newJob(ctx context.Context, w *worker) (*job, error) {
 }
 
 // sound returns the pools without a problem.
-func (j *job) sound() []*pool { return filter(j.pools, func(p *pool) bool { return p.problem == "" }) }
+func (j *job) sound() []*pool {
+	return filter(j.pools, func(p *pool) bool { return p.problem == "" && !p.admitting })
+}
+
+// wantsStub is also true for a pool whose writer put a stub inline: a copy might not fit.
+func (j *job) wantsStub(p *pool) bool {
+	return j.config.Stubs || p.pushed && len(p.UserData) > 0 && !p.entry.hasSource()
+}
+
+func callStore[Request, Reply any](ctx context.Context, j *job, rpc func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (Reply, error) {
+	if j.storeTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.storeTimeout)
+		defer cancel()
+	}
+	return rpc(ctx, request)
+}
 
 // remember notes content, so that the job need not fetch it.
 func (j *job) remember(data []byte) digest.Digest {
@@ -83,7 +112,7 @@ func (j *job) content(ctx context.Context, d digest.Digest) ([]byte, error) {
 	if known, ok := j.contents.Load(d); ok {
 		return known.([]byte), nil
 	}
-	blob, err := j.store.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: j.worker.Namespace, Digest: d.String()})
+	blob, err := callStore(ctx, j, j.store.GetBlob, &bootstorev1.GetBlobRequest{Cluster: j.worker.Namespace, Digest: d.String()})
 	if err != nil {
 		return nil, fmt.Errorf("fetching from bootstore: %w", err)
 	}

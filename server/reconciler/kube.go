@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
 
@@ -23,6 +24,7 @@ type kube struct {
 	*corev1client.CoreV1Client
 	// extensions is the API group of Workers and Clusters.
 	extensions *rest.RESTClient
+	metadata   metadata.Interface
 }
 
 func newKube(config *rest.Config) (*kube, error) {
@@ -39,7 +41,24 @@ func newKube(config *rest.Config) (*kube, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
 	}
-	return &kube{coreClient, extensions}, nil
+	heads, err := metadata.NewForConfig(config)
+	return &kube{coreClient, extensions, heads}, err
+}
+
+func (k *kube) secretHeads(namespace string) metadata.ResourceInterface {
+	return k.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace)
+}
+
+// workerKeys lists the Workers of all namespaces.
+func (k *kube) workerKeys(ctx context.Context) (keys []types.NamespacedName, _ error) {
+	workers, err := k.metadata.Resource(workerKind.GroupVersion().WithResource("workers")).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("listing Workers: %w", err)
+	}
+	for _, w := range workers.Items {
+		keys = append(keys, types.NamespacedName{Namespace: w.Namespace, Name: w.Name})
+	}
+	return keys, nil
 }
 
 func newScheme() *runtime.Scheme {

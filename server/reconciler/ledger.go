@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
 	"github.com/bootstore/bootstore/server/link"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 	"github.com/bootstore/bootstore/storage/digest"
 )
 

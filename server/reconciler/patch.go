@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 )
 
 // patch is a JSON patch of a Worker.
@@ -55,10 +57,17 @@ func (p *patch) annotate(w *worker, key, value string) {
 	p.add("add", annotationPath(key), value)
 }
 
-// push applies edits to the Worker as it was read, and asks the provider to act on them.
+// push applies edits, and asks the provider to act on them.
 func (j *job) push(ctx context.Context, edits patch) error {
+	edits.annotate(j.worker, operationAnnotation, operationReconcile)
+	return j.apply(ctx, edits)
+}
+
+var errTooLarge = errors.New("it would not fit in etcd")
+
+// apply applies edits to the Worker as it was read.
+func (j *job) apply(ctx context.Context, edits patch) error {
 	w := j.worker
-	edits.annotate(w, operationAnnotation, operationReconcile)
 	body, err := json.Marshal(append(patch{jsonpatch.NewOperation("test", "/metadata/resourceVersion", w.ResourceVersion)}, edits...))
 	if err == nil {
 		err = j.kube.extensions.Patch(types.JSONPatchType).Namespace(w.Namespace).Resource("workers").Name(w.Name).
@@ -71,5 +80,13 @@ func (j *job) push(ctx context.Context, edits patch) error {
 	if now, failure := j.kube.worker(ctx, w.key()); failure == nil && (now == nil || now.ResourceVersion != w.ResourceVersion) {
 		return errChanged
 	}
-	return fmt.Errorf("patching the Worker: %w", err)
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !ok || apierrors.IsForbidden(err):
+		return fmt.Errorf("patching the Worker: %w", err)
+	case apierrors.IsRequestEntityTooLargeError(err) || strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "larger than max"):
+		return errTooLarge
+	default: // the message may quote the Worker, userData included
+		return fmt.Errorf("patching the Worker: status %d %s", refusal.ErrStatus.Code, refusal.ErrStatus.Reason)
+	}
 }

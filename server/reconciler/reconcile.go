@@ -14,107 +14,91 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-const (
-	// settleTime is how long an operation annotation must have lain unclaimed
-	// before an urgent patch joins it. A provider that is just picking it up would
-	// remove the annotation and act on the spec before the patch.
-	settleTime = 500 * time.Millisecond
-	// shootPoll is how often a busy Shoot is looked at again. Clusters are too large to watch.
-	shootPoll = 5 * time.Second
-)
+// refusalPoll is how often a Worker that bootstore refused is tried again.
+const refusalPoll = 5 * time.Minute
 
-// errChanged says that the Worker changed while a job ran.
-var errChanged = errors.New("the Worker changed meanwhile")
+// errChanged says that the Worker or its pools changed while a job ran.
+var errChanged = errors.New("the Worker or its pools changed meanwhile")
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	again, err := r.reconcile(ctx, request.NamespacedName)
+	m := r.memos.of(request.NamespacedName)
+	m.again = 0
+	err := r.reconcile(ctx, request.NamespacedName, m)
 	if errors.Is(err, errChanged) {
 		return reconcile.Result{RequeueAfter: 10 * time.Millisecond}, nil
-	}
-	if err != nil {
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: again}, nil
+	return reconcile.Result{RequeueAfter: m.again}, nil
 }
 
-// reconcile returns when to look at the Worker again, or 0 for on the next change.
-func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	if selected, err := r.selected(ctx, key.Namespace); err != nil || !selected {
-		return 0, err
+func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName, m *memo) error {
+	selected, err := r.selected(ctx, key.Namespace)
+	if err != nil || !selected && !r.hasTraces(ctx, key) {
+		r.memos.forget(key)
+		return err
 	}
 	w, err := r.kube.worker(ctx, key)
-	if err != nil || w == nil {
-		r.memos.forget(key)
-		return 0, err
-	}
-	if w.leaving() != "" {
-		return 0, nil
-	}
-	j, err := r.newJob(ctx, w)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	again, err := j.run(ctx)
-	if status.Code(err) == codes.FailedPrecondition {
-		r.log.Info("bootstore refused the pools", "worker", key, "error", err)
+	if w == nil {
+		return r.tidyAfter(ctx, key, m, selected)
 	}
-	return again, err
+	j, err := r.newJob(ctx, w, m)
+	if err != nil {
+		r.announce(ctx, w, m, eventFailed, err.Error())
+		return nil
+	}
+	switch {
+	case w.leaving() != "":
+		return j.mendSecrets(ctx)
+	case !selected:
+		return j.optOut(ctx)
+	default:
+		return j.run(ctx)
+	}
 }
 
-func (j *job) run(ctx context.Context) (time.Duration, error) {
-	if err := j.adopt(ctx); err != nil {
-		return 0, err
+func (j *job) run(ctx context.Context) error {
+	err := j.adopt(ctx)
+	if code := status.Code(err); code == codes.FailedPrecondition || code == codes.InvalidArgument {
+		j.announce(ctx, j.worker, j.memo, eventRefused, "Leaving the Worker as it is: "+status.Convert(errors.Unwrap(err)).Message())
+		j.memo.retryIn(refusalPoll)
+		return nil
+	} else if err != nil {
+		return err
 	}
 	deliveries, err := j.deliveries(ctx)
 	if err != nil {
-		return 0, err
-	}
-	for _, p := range j.pools {
-		if p.problem != "" {
-			j.log.Warn("leaving a pool as it is", "worker", j.worker.key(), "pool", p.Name, "reason", p.problem)
-		}
+		return err
 	}
 	now, hold, err := j.decide(ctx, filter(deliveries, delivery.due))
-	if err != nil || len(now) == 0 {
-		return hold.retry, err
+	if err != nil {
+		return err
 	}
+	if len(now) > 0 {
+		// The push is an event of its own, whose job reports and tidies.
+		return j.deliver(ctx, now)
+	}
+	return errors.Join(j.report(ctx, deliveries, hold), j.tidy(ctx))
+}
+
+func (j *job) deliver(ctx context.Context, now []delivery) error {
 	edits, err := j.prepare(ctx, now, j.placements(ctx, j.worker))
 	if err == nil {
 		err = j.push(ctx, edits)
 	}
-	if err == nil {
-		j.log.Info("pushed", "worker", j.worker.key(), "pools", len(now))
+	switch {
+	case err == nil:
+		pushes.Inc()
+		j.memo.retryIn(time.Second)
+		j.announce(ctx, j.worker, j.memo, eventPushed, "Pushed "+namesOf(now, func(d delivery) string { return fmt.Sprintf("%s@%d", d.Name, d.entry.Revision) }))
+	case !errors.Is(err, errChanged) && ctx.Err() == nil:
+		j.announce(ctx, j.worker, j.memo, eventFailed, "Cannot push: "+err.Error())
 	}
-	return hold.retry, err
-}
-
-// hold is why deliveries wait, and when to try again if no event will say so.
-type hold struct {
-	reason string
-	retry  time.Duration
-}
-
-// decide returns those of the due deliveries that may be pushed now.
-func (j *job) decide(ctx context.Context, due []delivery) ([]delivery, hold, error) {
-	w := j.worker
-	if frozen := w.frozen(); frozen != "" || len(due) == 0 {
-		return nil, hold{reason: frozen}, nil
-	}
-	urgent, h := filter(due, func(d delivery) bool { return d.urgent() }), hold{reason: w.busy()}
-	if w.operation() != "" && len(urgent) > 0 {
-		if h.retry = max(0, settleTime-j.memos.of(w.key()).pendingFor(w)); h.retry > 0 {
-			return nil, h, nil
-		}
-	}
-	if h.reason == "" && len(urgent) < len(due) {
-		reason, err := j.shootBusy(ctx, w.Namespace)
-		if reason == "" {
-			return due, h, err
-		}
-		h = hold{reason, shootPoll}
-	}
-	return urgent, h, nil
+	return err
 }
 
 func (r *Reconciler) selected(ctx context.Context, namespace string) (bool, error) {
@@ -126,4 +110,11 @@ func (r *Reconciler) selected(ctx context.Context, namespace string) (bool, erro
 		return false, err
 	}
 	return r.config.NamespaceSelector.Matches(labels.Set(found.Labels)), nil
+}
+
+// hasTraces reports from the cache whether a Worker has a ledger, or Secrets of ours.
+func (r *Reconciler) hasTraces(ctx context.Context, key types.NamespacedName) bool {
+	var head workerHead
+	secrets, err := r.ownSecrets(ctx, key)
+	return err != nil || len(secrets) > 0 || r.cache.Get(ctx, key, &head) == nil && head.hasLedger()
 }

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 )
 
 // reusedAnnotation is changed when a Secret is about to be referred to again. That
@@ -22,6 +22,12 @@ const reusedAnnotation = "bootstore.extensions.gardener.cloud/reused"
 // place makes sure that Secrets hold values, and returns the reference to each key.
 func (j *job) place(ctx context.Context, values map[string][]byte) (map[string]secretpack.Ref, error) {
 	secrets := secretpack.Pack(j.worker.Name, values)
+	if j.onPaper != nil {
+		for _, value := range values {
+			*j.onPaper += len(value)
+		}
+		return secretpack.Refs(secrets), nil
+	}
 	err := inParallel(ctx, secrets, func(ctx context.Context, i int, _ secretpack.Secret) error {
 		for secret := &secrets[i]; ; secret.Name = secretpack.Name(secret.Name, secret.Data) {
 			if ok, err := j.ensureSecret(ctx, *secret); ok || err != nil {
@@ -86,10 +92,19 @@ func (w *workerHead) ownedElsewhere(secret metav1.Object) bool {
 	return len(owners) > 0 && owners[0].UID != w.UID
 }
 
-// secretExists asks the cache of our own Secrets' metadata, which may lag.
+// secretExists asks the cache of our own Secrets, and the API server if that lacks it, since it may lag.
 func (j *job) secretExists(ctx context.Context, name string) bool {
-	secret := metadataOf("Secret")
-	return j.cache.Get(ctx, types.NamespacedName{Namespace: j.worker.Namespace, Name: name}, secret) == nil && secret.DeletionTimestamp == nil
+	exists, asked := j.existing[name]
+	if !asked {
+		var err error
+		secret := metadataOf("Secret")
+		if j.cache == nil || j.cache.Get(ctx, types.NamespacedName{Namespace: j.worker.Namespace, Name: name}, secret) != nil {
+			secret, err = j.kube.secretHeads(j.worker.Namespace).Get(ctx, name, metav1.GetOptions{})
+		}
+		exists = err == nil && secret.DeletionTimestamp == nil
+		j.existing[name] = exists
+	}
+	return exists
 }
 
 func metadataOf(kind string) *metav1.PartialObjectMetadata {

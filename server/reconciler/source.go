@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 )
 
 // lostSource says that what Gardener wrote for a pool cannot be found.
@@ -22,13 +24,30 @@ func isLost(err error) bool {
 	return lost
 }
 
-// source returns the userData that Gardener last wrote for a pool, or nil if the
-// ledger knows of none. The Secret goes first: Gardener updates it in place.
-func (j *job) source(ctx context.Context, p *pool) ([]byte, error) {
-	if p.entry.Ref != nil {
-		if data, err := j.readRef(ctx, *p.entry.Ref); !isLost(err) || p.entry.Inline == "" || p.pushed && p.stored != nil {
+// newSource returns the userData that Gardener last wrote for a pool. It returns nil if
+// the ledger knows of none, and may if bootstore has it as the source already.
+// The Secret goes first: Gardener updates it in place.
+func (j *job) newSource(ctx context.Context, p *pool) ([]byte, error) {
+	adopted := p.stored.GetSource().GetDigest()
+	if ref := p.entry.Ref; ref != nil {
+		known := &sourceDigest{}
+		// An admission must see the very latest, and a plan has no watch.
+		if j.storeTimeout == 0 && j.sources != nil {
+			known = j.sources.slot(ctx, types.NamespacedName{Namespace: j.worker.Namespace, Name: ref.Name})
+		}
+		if known.is(ref.Key, adopted) {
+			return nil, nil
+		}
+		data, err := j.readRef(ctx, *ref)
+		if err == nil {
+			known.set(ref.Key, data)
+		}
+		if !isLost(err) || p.entry.Inline == "" || p.pushed && p.stored != nil {
 			return data, err
 		}
+	}
+	if p.pushed && strings.HasPrefix(adopted, "sha256:"+p.entry.Inline) {
+		return nil, nil
 	}
 	return j.inlineSource(p)
 }
@@ -51,7 +70,7 @@ func (j *job) inlineSource(p *pool) ([]byte, error) {
 // readRef reads from the API server, never from a cache.
 func (j *job) readRef(ctx context.Context, ref secretpack.Ref) ([]byte, error) {
 	if len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
-		return nil, lostSource(fmt.Sprintf("%q is not a Secret's name", ref.Name))
+		return nil, lostSource(fmt.Sprintf("%.63q is not a Secret's name", ref.Name))
 	}
 	secret, err := j.kube.Secrets(j.worker.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	switch {

@@ -3,9 +3,10 @@ package reconciler
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
+	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 )
 
 // wakeups carries namespaces whose Workers need a job; "" stands for all.
@@ -34,9 +37,11 @@ func (r *Reconciler) watch(mgr manager.Manager, ctrl controller.Controller) erro
 	})
 	return errors.Join(
 		ctrl.Watch(source.Kind(mgr.GetCache(), &workerHead{}, &handler.TypedEnqueueRequestForObject[*workerHead]{},
-			predicate.TypedFuncs[*workerHead]{UpdateFunc: workerMoved})),
+			predicate.TypedFuncs[*workerHead]{UpdateFunc: workerMoved, DeleteFunc: r.workerGone})),
+		ctrl.Watch(source.Kind[client.Object](mgr.GetCache(), metadataOf("Secret"), handler.EnqueueRequestsFromMapFunc(workerOfSecret))),
 		ctrl.Watch(source.Kind[client.Object](mgr.GetCache(), metadataOf("Namespace"), namespaces, predicate.LabelChangedPredicate{})),
 		ctrl.Watch(source.TypedChannel(wake, handler.TypedEnqueueRequestsFromMapFunc(r.workersIn))),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return r.followSecrets(ctx, wake) })),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return r.followStore(ctx, wake) })),
 	)
 }
@@ -46,6 +51,20 @@ func workerMoved(e event.TypedUpdateEvent[*workerHead]) bool {
 	old, now := e.ObjectOld, e.ObjectNew
 	return old.ResourceVersion == now.ResourceVersion || old.UID != now.UID || old.Generation != now.Generation ||
 		old.Status != now.Status || !maps.Equal(old.Annotations, now.Annotations)
+}
+
+// workerGone trusts only a Worker's true last state to tell a deletion from a migration.
+func (r *Reconciler) workerGone(e event.TypedDeleteEvent[*workerHead]) bool {
+	r.memos.of(e.Object.key()).deleted.Store(!e.DeleteStateUnknown && !e.Object.migrating())
+	return true
+}
+
+func workerOfSecret(_ context.Context, secret client.Object) []reconcile.Request {
+	name := secret.GetAnnotations()[secretpack.WorkerAnnotation]
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: secret.GetNamespace(), Name: name}}}
 }
 
 func (r *Reconciler) workersIn(ctx context.Context, namespace string) []reconcile.Request {
@@ -63,17 +82,18 @@ func (r *Reconciler) workersIn(ctx context.Context, namespace string) []reconcil
 // followStore wakes the Workers whose pools change. Each new connection wakes
 // all: changes may have been missed, or the store may have lost its data.
 func (r *Reconciler) followStore(ctx context.Context, wake wakeups) error {
-	for update, err := range r.store.Follow(ctx, "", "") {
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case err != nil:
-			return fmt.Errorf("watching bootstore, which needs a write token for all clusters: %w", err)
-		case update.Connected:
-			r.log.Info("watching bootstore")
-			wake.send(ctx, "")
-		case len(update.Events) > 0:
-			wake.send(ctx, update.Events[0].GetCluster())
+	for ; ctx.Err() == nil; sleep(ctx, 2*time.Second) {
+		for update, err := range r.store.Follow(ctx, "", "") {
+			switch {
+			case ctx.Err() != nil:
+			case err != nil:
+				r.log.Error("cannot watch bootstore, which needs a write token for all clusters", "error", err)
+			case update.Connected:
+				r.log.Info("watching bootstore")
+				wake.send(ctx, "")
+			case len(update.Events) > 0:
+				wake.send(ctx, update.Events[0].GetCluster())
+			}
 		}
 	}
 	return nil

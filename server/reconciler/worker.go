@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/clients/autoscaler"
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 )
 
 var workerKind = schema.GroupVersionKind{Group: "extensions.gardener.cloud", Version: "v1alpha1", Kind: "Worker"}
@@ -19,6 +22,8 @@ var workerKind = schema.GroupVersionKind{Group: "extensions.gardener.cloud", Ver
 const (
 	operationAnnotation = "gardener.cloud/operation"
 	operationReconcile  = "reconcile"
+	// timestampAnnotation is gardenlet's, which waits for its own value.
+	timestampAnnotation = "gardener.cloud/timestamp"
 )
 
 // worker holds the fields of a Worker that matter here. It is never written
@@ -29,16 +34,30 @@ type worker struct {
 		Region string     `json:"region"`
 		Pools  []poolSpec `json:"pools"`
 	} `json:"spec"`
+	raw []byte
 }
 
 type poolSpec struct {
-	Name     string          `json:"name"`
-	UserData []byte          `json:"userData"`
-	Ref      *secretpack.Ref `json:"userDataSecretRef"`
+	Name       string          `json:"name"`
+	UserData   []byte          `json:"userData"`
+	Ref        *secretpack.Ref `json:"userDataSecretRef"`
+	Autoscaler map[string]any  `json:"clusterAutoscaler"`
+	Zones      []string        `json:"zones"`
+}
+
+// options returns the pool's valid autoscaler options, and what is wrong with the others.
+func (p poolSpec) options() (_ *bootstorev1.AutoscalerOptions, err error) {
+	options := &bootstorev1.AutoscalerOptions{}
+	for _, option := range autoscaler.Options() {
+		if value := p.Autoscaler[option.JSONName()]; value != nil {
+			err = cmp.Or(option.Set(options, fmt.Sprint(value)), err)
+		}
+	}
+	return options, err
 }
 
 func parseWorker(raw []byte) (*worker, error) {
-	w := &worker{}
+	w := &worker{raw: raw}
 	if err := json.Unmarshal(raw, w); err != nil {
 		return nil, fmt.Errorf("decoding the Worker: %w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/bootstore/bootstore/clients/autoscaler"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/userdata"
 	"github.com/bootstore/bootstore/storage"
@@ -31,8 +32,9 @@ func (s *Service) PutUserData(ctx context.Context, req *bootstorev1.PutUserDataR
 
 // ApplyPools implements the RPC.
 func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsRequest) (*bootstorev1.ApplyPoolsResponse, error) {
-	origin := storage.Origin{Author: callerOf(ctx).Name, Worker: req.GetAdoption().GetWorker(), Region: req.GetAdoption().GetRegion()}
-	if req.GetAdoption() != nil && (origin.Worker == "" || max(len(origin.Worker), len(origin.Region)) > maxName) {
+	adoption := req.GetAdoption()
+	origin := storage.Origin{Author: callerOf(ctx).Name, Worker: adoption.GetWorker(), Generation: adoption.GetGeneration(), Region: adoption.GetRegion()}
+	if adoption != nil && (origin.Worker == "" || max(len(origin.Worker), len(origin.Region)) > maxName) {
 		return nil, fault.Invalid.Errorf("an adoption needs a Worker's name, and that and the region have at most %d characters", maxName)
 	}
 	if err := storage.CheckPoolCount(len(req.GetPools())); err != nil {
@@ -43,14 +45,18 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 		if err := storage.CheckName("pool", w.GetName()); err != nil {
 			return nil, err
 		}
+		var options map[string]string
 		content, err := s.contentOf(ctx, req, w)
+		if err == nil && w.GetAutoscaler() != nil {
+			options, err = autoscaler.Texts(w.GetAutoscaler())
+		}
 		if err != nil {
 			return nil, fmt.Errorf("pool %q: %w", w.GetName(), err)
 		}
 		if total += len(content.Data); total > limits.Message {
 			return nil, fault.TooLarge.Errorf("the pools' content is past the limit of %d MiB a request", limits.Message>>20)
 		}
-		writes[i] = storage.Write{Pool: w.GetName(), Data: content.Data, Format: string(content.Format), Expected: w.ExpectedRevision}
+		writes[i] = storage.Write{Pool: w.GetName(), Data: content.Data, Format: string(content.Format), Autoscaler: options, Expected: w.ExpectedRevision}
 		changes[i] = content.Changes
 	}
 	pools, err := s.Store.Apply(ctx, req.GetCluster(), origin, writes, req.GetValidateOnly())
@@ -63,6 +69,9 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 
 // contentOf returns what a write stores. Only uploaded files are cleaned and checked.
 func (s *Service) contentOf(ctx context.Context, req *bootstorev1.ApplyPoolsRequest, w *bootstorev1.PoolWrite) (userdata.Cleaned, error) {
+	if w.GetContent() == nil && req.GetAdoption() != nil {
+		return userdata.Cleaned{}, nil
+	}
 	data := w.GetUserData()
 	if w.GetDigest() != "" {
 		blob, err := s.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: req.GetCluster(), Digest: w.GetDigest()})

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/bootstore/bootstore/clients/autoscaler"
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage"
@@ -25,7 +26,11 @@ func (s *Service) PutCluster(ctx context.Context, req *bootstorev1.PutClusterReq
 	if size := proto.Size(given); size > maxSettingsSize {
 		return nil, fault.TooLarge.Errorf("the settings take %d bytes; the limit is %d", size, maxSettingsSize)
 	}
-	settings := &recordv1.Settings{Region: given.GetRegion()}
+	defaults, err := autoscaler.Texts(given.GetAutoscalerDefaults())
+	if err != nil {
+		return nil, err
+	}
+	settings := &recordv1.Settings{Region: given.GetRegion(), Autoscaler: defaults}
 	for i, t := range given.GetTolerations() {
 		if t.GetKey() == "" {
 			return nil, fault.Invalid.Errorf("tolerations[%d] has no key", i)

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/bootstore/bootstore/clients/autoscaler"
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage"
@@ -42,11 +43,13 @@ func (s *Service) pool(p storage.Pool) *bootstorev1.Pool {
 		Name: p.Name, Cluster: p.Cluster, Digest: digestText(current.GetDigest()), Size: current.GetSize(),
 		Revision: current.GetNumber(), Format: current.GetFormat(), BootUrl: s.url(p.Link()),
 		UpdateTime: timestamp(current.GetTime()), Author: current.GetAuthor(),
+		Autoscaler: autoscaler.FromTexts(p.GetAutoscaler()), MachineDeploymentAnnotations: autoscaler.Annotations(p.Settings.GetAutoscaler(), p.GetAutoscaler()),
 	}
 	count, last := s.Store.Fetches(p)
 	pool.FetchCount, pool.LastFetchTime = count, timestamp(last)
 	if source := p.GetSource(); source != nil {
-		pool.Source = &bootstorev1.Source{Worker: source.GetWorker(), Digest: digestText(source.GetDigest()), Revision: source.GetRevision()}
+		pool.Source = &bootstorev1.Source{Worker: source.GetWorker(), Digest: digestText(source.GetDigest()), Revision: source.GetRevision(), Generation: source.GetGeneration()}
+		pool.Delivery = &bootstorev1.Delivery{Revision: p.GetDelivery().GetRevision(), WaitReason: p.GetDelivery().GetWaitReason()}
 	}
 	return pool
 }
@@ -68,6 +71,7 @@ func revision(r *recordv1.Revision) *bootstorev1.Revision {
 func cluster(c storage.Cluster) *bootstorev1.Cluster {
 	return &bootstorev1.Cluster{
 		Name: c.Name, Region: c.GetSettings().GetRegion(), PoolCount: c.GetPools(), CreateTime: timestamp(c.GetCreateTime()),
+		AutoscalerDefaults: autoscaler.FromTexts(c.GetSettings().GetAutoscaler()),
 		Tolerations: convert(c.GetSettings().GetTolerations(), func(t *recordv1.Toleration) *bootstorev1.Toleration {
 			return &bootstorev1.Toleration{Key: t.GetKey(), Value: t.GetValue()}
 		}),

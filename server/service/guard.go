@@ -28,7 +28,7 @@ var roles = map[string]bootstorev1.Role{
 	"Watch": read, "GetStub": read,
 
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write,
-	"RollbackPool": write, "PrunePool": write, "RevokeLinks": write, "PutBlob": write,
+	"RollbackPool": write, "PrunePool": write, "RevokeLinks": write, "PutBlob": write, "UpdatePool": write, "ReportDelivery": write,
 }
 
 const (

@@ -54,7 +54,9 @@ func (s *Service) ResolvePools(ctx context.Context, req *bootstorev1.ResolvePool
 			if req.GetIncludeStub() {
 				var err error
 				if pool.Stub, err = s.stub(pools[i].Link(), data); err != nil {
-					pool.NoStubReason = new(err.Error())
+					if pool.NoStubReason = new(err.Error()); req.GetIncludeUserDataIfNoStub() {
+						pool.UserData = data
+					}
 				}
 			}
 		})

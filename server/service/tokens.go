@@ -32,7 +32,9 @@ func (s *Service) ListTokens(ctx context.Context, req *bootstorev1.ListTokensReq
 	key := func(t storage.Token) string { return t.TokenID.String() }
 	tokens, next, err := paginate(req, "tokens "+req.GetCluster(), key, func(after string, _ int) ([]storage.Token, error) {
 		tokens, err := s.Store.Tokens(ctx)
-		tokens = append(tokens, storage.Token{TokenID: auth.Admin.TokenID, Token: &recordv1.Token{Role: int32(auth.Admin.Role)}})
+		for _, id := range s.Authority.BuiltIn() {
+			tokens = append(tokens, storage.Token{TokenID: id.TokenID, Token: &recordv1.Token{Role: int32(id.Role)}})
+		}
 		slices.SortFunc(tokens, func(a, b storage.Token) int { return strings.Compare(key(a), key(b)) })
 		return slices.DeleteFunc(tokens, func(t storage.Token) bool {
 			return key(t) <= after || req.GetCluster() != "" && t.Cluster != req.GetCluster()

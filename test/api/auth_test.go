@@ -34,7 +34,7 @@ var needs = map[protoreflect.Name]bootstorev1.Role{
 	"GetCluster": read, "ListClusters": read, "GetUsage": read, "GetUserData": read, "GetPool": read, "ListPools": read,
 	"ResolvePools": read, "ListRevisions": read, "GetBootLink": read, "GetBlob": read, "Watch": read, "GetStub": read,
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write, "RollbackPool": write,
-	"PrunePool": write, "RevokeLinks": write, "PutBlob": write,
+	"PrunePool": write, "RevokeLinks": write, "PutBlob": write, "UpdatePool": write, "ReportDelivery": write,
 	"DeleteCluster": admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
 	"Verify": admin, "Backup": admin, "Restore": admin, "RotateKey": admin,
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bootstore/bootstore/clients/secretpack"
+	"github.com/bootstore/bootstore/server/reconciler/secretpack"
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
 	"github.com/bootstore/bootstore/test/seed"

@@ -15,9 +15,9 @@ import (
 // Reconciler is bootstore-gardener.
 type Reconciler struct {
 	*rig.Process
-	seed       *Seed
-	store      *rig.Server
-	metricsURL string
+	seed  *Seed
+	store *rig.Server
+	url   string
 }
 
 // StartReconciler starts bootstore-gardener with further flags.
@@ -25,7 +25,7 @@ func (s *Seed) StartReconciler(store *rig.Server, flags ...string) *Reconciler {
 	s.t.Helper()
 	address := rig.Address(s.t)
 	token := rig.WriteFile(s.t, "token", store.NewToken("gardener-"+address[len("127.0.0.1:"):], bootstorev1.Role_ROLE_WRITE, ""))
-	r := &Reconciler{seed: s, store: store, metricsURL: "http://" + address + "/metrics"}
+	r := &Reconciler{seed: s, store: store, url: "http://" + address}
 	r.Process = rig.NewProcess(s.t, rig.Binary(s.t, "bootstore-gardener"), append([]string{
 		"--kubeconfig", s.Kubeconfig, "--server", store.GRPCAddr, "--server-ca", store.CA, "--token-file", token, "--metrics-addr", address,
 	}, flags...)...)
@@ -37,12 +37,15 @@ func (s *Seed) StartReconciler(store *rig.Server, flags ...string) *Reconciler {
 func (r *Reconciler) Start() {
 	r.seed.t.Helper()
 	r.Launch()
-	r.Await(func() bool { return r.Metrics() != "" })
+	r.Await(func() bool {
+		reply, _ := r.store.Try(http.MethodGet, r.url+"/healthz", nil)
+		return reply.Code == http.StatusOK
+	})
 }
 
 // Metrics returns the metrics page, or "".
 func (r *Reconciler) Metrics() string {
-	reply, _ := r.store.Try(http.MethodGet, r.metricsURL, nil)
+	reply, _ := r.store.Try(http.MethodGet, r.url+"/metrics", nil)
 	return reply.Body
 }
 

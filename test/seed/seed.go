@@ -43,6 +43,7 @@ type Seed struct {
 	Dynamic *dynamic.DynamicClient
 	// Kubeconfig is the reconciler's.
 	Kubeconfig string
+	Etcd *envtest.Etcd
 
 	t        testing.TB
 	auditLog string
@@ -69,7 +70,7 @@ func Start(t testing.TB, workers Schema) *Seed {
 	config, err := env.Start()
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, env.Stop()) })
-	config.QPS = -1
+	config.QPS, s.Etcd = -1, env.ControlPlane.Etcd
 	s.Config, s.Kube, s.Dynamic = config, kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
 
 	account, err := env.AddUser(envtest.User{Name: user, Groups: []string{"system:masters"}}, nil)
@@ -78,6 +79,12 @@ func Start(t testing.TB, workers Schema) *Seed {
 	require.NoError(t, err)
 	s.Kubeconfig = rig.WriteFile(t, "kubeconfig", kubeconfig)
 	return s
+}
+
+// Install adds CRDs.
+func (s *Seed) Install(crds ...*apiextensionsv1.CustomResourceDefinition) {
+	_, err := envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: rig.Patience})
+	require.NoError(s.t, err)
 }
 
 // Requests returns the reconciler's requests so far, as "VERB URI". With verbs, it returns only those.

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/bootstore/bootstore/test/fleet"
+	"github.com/bootstore/bootstore/test/rig"
 )
 
 // The names that Gardener and bootstore agree on.
@@ -172,3 +173,43 @@ func (s *Shoot) SetShootState(state string, hibernate, hibernated bool) {
 }
 
 var patiently = wait.Backoff{Steps: 200, Duration: 10 * time.Millisecond, Jitter: 1}
+
+// SecretNames lists the Secrets that match a label selector.
+func (s *Shoot) SecretNames(selector string) (names []string) {
+	list, err := s.Secrets.List(context.WithoutCancel(s.t.Context()), metav1.ListOptions{LabelSelector: selector})
+	assert.NoError(s.t, err)
+	for _, secret := range list.Items {
+		names = append(names, secret.Name)
+	}
+	return names
+}
+
+// AwaitEvent waits for an event on the Worker whose reason and message match a regular expression.
+func (s *Shoot) AwaitEvent(pattern string) {
+	s.t.Helper()
+	rig.Eventually(s.t, func(t *assert.CollectT) {
+		events, err := s.Kube.CoreV1().Events(s.Namespace).List(s.t.Context(), metav1.ListOptions{})
+		require.NoError(t, err)
+		text := ""
+		for _, event := range events.Items {
+			text += event.Reason + ": " + event.Message + "\n"
+		}
+		assert.Regexp(t, pattern, text)
+	})
+}
+
+// Patch applies a merge patch to the Worker.
+func (s *Shoot) Patch(body string) {
+	_, err := s.Workers.Patch(s.t.Context(), "worker", types.MergePatchType, []byte(body), metav1.PatchOptions{})
+	require.NoError(s.t, err)
+}
+
+// AwaitPushed waits until no pool refers to a Secret of Gardener's.
+func (s *Shoot) AwaitPushed() {
+	s.t.Helper()
+	rig.Eventually(s.t, func(t *assert.CollectT) {
+		for _, pool := range PoolsOf(s.Worker()) {
+			require.NotEqual(t, SourceName(pool.Name), pool.Ref.Name)
+		}
+	})
+}

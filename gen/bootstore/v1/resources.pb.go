@@ -9,6 +9,7 @@ package bootstorev1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -198,7 +199,7 @@ func (x Event_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Type.Descriptor instead.
 func (Event_Type) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10, 0}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{12, 0}
 }
 
 // A tenant: the scope of access, deduplication and atomic writes.
@@ -210,6 +211,8 @@ type Cluster struct {
 	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
 	// The taints that the cluster tolerates.
 	Tolerations []*Toleration `protobuf:"bytes,3,rep,name=tolerations,proto3" json:"tolerations,omitempty"`
+	// The autoscaler options of pools that do not set their own.
+	AutoscalerDefaults *AutoscalerOptions `protobuf:"bytes,4,opt,name=autoscaler_defaults,json=autoscalerDefaults,proto3" json:"autoscaler_defaults,omitempty"`
 	// The number of pools. Output only.
 	PoolCount uint32 `protobuf:"varint,5,opt,name=pool_count,json=poolCount,proto3" json:"pool_count,omitempty"`
 	// When the cluster was created. Output only.
@@ -265,6 +268,13 @@ func (x *Cluster) GetRegion() string {
 func (x *Cluster) GetTolerations() []*Toleration {
 	if x != nil {
 		return x.Tolerations
+	}
+	return nil
+}
+
+func (x *Cluster) GetAutoscalerDefaults() *AutoscalerOptions {
+	if x != nil {
+		return x.AutoscalerDefaults
 	}
 	return nil
 }
@@ -374,7 +384,13 @@ type Pool struct {
 	// The current content's stub. Only ResolvePools sets it, on request. It is a credential.
 	Stub []byte `protobuf:"bytes,16,opt,name=stub,proto3,oneof" json:"stub,omitempty"`
 	// Why there is no stub, if one was asked for.
-	NoStubReason  *string `protobuf:"bytes,17,opt,name=no_stub_reason,json=noStubReason,proto3,oneof" json:"no_stub_reason,omitempty"`
+	NoStubReason *string `protobuf:"bytes,17,opt,name=no_stub_reason,json=noStubReason,proto3,oneof" json:"no_stub_reason,omitempty"`
+	// The pool's own autoscaler options. An adopted pool has its Worker's.
+	Autoscaler *AutoscalerOptions `protobuf:"bytes,18,opt,name=autoscaler,proto3" json:"autoscaler,omitempty"`
+	// Those options over the cluster's defaults, as a provider puts them on MachineDeployments.
+	MachineDeploymentAnnotations map[string]string `protobuf:"bytes,19,rep,name=machine_deployment_annotations,json=machineDeploymentAnnotations,proto3" json:"machine_deployment_annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How far an adopted pool has got into its Worker.
+	Delivery      *Delivery `protobuf:"bytes,20,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -528,6 +544,164 @@ func (x *Pool) GetNoStubReason() string {
 	return ""
 }
 
+func (x *Pool) GetAutoscaler() *AutoscalerOptions {
+	if x != nil {
+		return x.Autoscaler
+	}
+	return nil
+}
+
+func (x *Pool) GetMachineDeploymentAnnotations() map[string]string {
+	if x != nil {
+		return x.MachineDeploymentAnnotations
+	}
+	return nil
+}
+
+func (x *Pool) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// The options of the cluster autoscaler for one pool. Zero is a value, not "unset".
+type AutoscalerOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The utilization, from 0 to 1, below which a node may be removed.
+	ScaleDownUtilizationThreshold *float64 `protobuf:"fixed64,1,opt,name=scale_down_utilization_threshold,json=scaleDownUtilizationThreshold,proto3,oneof" json:"scale_down_utilization_threshold,omitempty"`
+	// The same for GPU nodes.
+	ScaleDownGpuUtilizationThreshold *float64 `protobuf:"fixed64,2,opt,name=scale_down_gpu_utilization_threshold,json=scaleDownGpuUtilizationThreshold,proto3,oneof" json:"scale_down_gpu_utilization_threshold,omitempty"`
+	// How long a node must be unneeded before it is removed.
+	ScaleDownUnneededTime *durationpb.Duration `protobuf:"bytes,3,opt,name=scale_down_unneeded_time,json=scaleDownUnneededTime,proto3" json:"scale_down_unneeded_time,omitempty"`
+	// The same for a node that is not ready.
+	ScaleDownUnreadyTime *durationpb.Duration `protobuf:"bytes,4,opt,name=scale_down_unready_time,json=scaleDownUnreadyTime,proto3" json:"scale_down_unready_time,omitempty"`
+	// How long to wait for a new node.
+	MaxNodeProvisionTime *durationpb.Duration `protobuf:"bytes,5,opt,name=max_node_provision_time,json=maxNodeProvisionTime,proto3" json:"max_node_provision_time,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *AutoscalerOptions) Reset() {
+	*x = AutoscalerOptions{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AutoscalerOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AutoscalerOptions) ProtoMessage() {}
+
+func (x *AutoscalerOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AutoscalerOptions.ProtoReflect.Descriptor instead.
+func (*AutoscalerOptions) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AutoscalerOptions) GetScaleDownUtilizationThreshold() float64 {
+	if x != nil && x.ScaleDownUtilizationThreshold != nil {
+		return *x.ScaleDownUtilizationThreshold
+	}
+	return 0
+}
+
+func (x *AutoscalerOptions) GetScaleDownGpuUtilizationThreshold() float64 {
+	if x != nil && x.ScaleDownGpuUtilizationThreshold != nil {
+		return *x.ScaleDownGpuUtilizationThreshold
+	}
+	return 0
+}
+
+func (x *AutoscalerOptions) GetScaleDownUnneededTime() *durationpb.Duration {
+	if x != nil {
+		return x.ScaleDownUnneededTime
+	}
+	return nil
+}
+
+func (x *AutoscalerOptions) GetScaleDownUnreadyTime() *durationpb.Duration {
+	if x != nil {
+		return x.ScaleDownUnreadyTime
+	}
+	return nil
+}
+
+func (x *AutoscalerOptions) GetMaxNodeProvisionTime() *durationpb.Duration {
+	if x != nil {
+		return x.MaxNodeProvisionTime
+	}
+	return nil
+}
+
+// The state of an adopted pool in its Worker.
+type Delivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the Worker has; 0 while it has what Gardener wrote.
+	Revision uint32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why the Worker lacks the current revision or its latest stub, if it does.
+	WaitReason    string `protobuf:"bytes,2,opt,name=wait_reason,json=waitReason,proto3" json:"wait_reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Delivery) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Delivery) GetWaitReason() string {
+	if x != nil {
+		return x.WaitReason
+	}
+	return ""
+}
+
 // The origin of a pool that the reconciler adopted.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -536,14 +710,16 @@ type Source struct {
 	// The content that Gardener last wrote.
 	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The first revision since that content arrived.
-	Revision      uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The generation of the Worker that it or the options last came with, if known.
+	Generation    int64 `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +731,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +744,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{3}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Source) GetWorker() string {
@@ -588,6 +764,13 @@ func (x *Source) GetDigest() string {
 func (x *Source) GetRevision() uint32 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *Source) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
 	}
 	return 0
 }
@@ -615,7 +798,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +810,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +823,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{4}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Revision) GetRevision() uint32 {
@@ -707,7 +890,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +902,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +915,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{5}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Blob) GetDigest() string {
@@ -771,7 +954,7 @@ type BootLink struct {
 
 func (x *BootLink) Reset() {
 	*x = BootLink{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +966,7 @@ func (x *BootLink) String() string {
 func (*BootLink) ProtoMessage() {}
 
 func (x *BootLink) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +979,7 @@ func (x *BootLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BootLink.ProtoReflect.Descriptor instead.
 func (*BootLink) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{6}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BootLink) GetUrl() string {
@@ -835,7 +1018,7 @@ type Stub struct {
 
 func (x *Stub) Reset() {
 	*x = Stub{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1030,7 @@ func (x *Stub) String() string {
 func (*Stub) ProtoMessage() {}
 
 func (x *Stub) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1043,7 @@ func (x *Stub) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stub.ProtoReflect.Descriptor instead.
 func (*Stub) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stub) GetStub() []byte {
@@ -903,7 +1086,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1098,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1111,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Usage) GetLogicalBytes() uint64 {
@@ -985,7 +1168,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1180,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1193,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Token) GetName() string {
@@ -1067,7 +1250,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1262,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1275,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Event) GetType() Event_Type {
@@ -1134,11 +1317,12 @@ var File_bootstore_v1_resources_proto protoreflect.FileDescriptor
 
 const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x01\n" +
+	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12:\n" +
-	"\vtolerations\x18\x03 \x03(\v2\x18.bootstore.v1.TolerationR\vtolerations\x12\x1d\n" +
+	"\vtolerations\x18\x03 \x03(\v2\x18.bootstore.v1.TolerationR\vtolerations\x12P\n" +
+	"\x13autoscaler_defaults\x18\x04 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\x12autoscalerDefaults\x12\x1d\n" +
 	"\n" +
 	"pool_count\x18\x05 \x01(\rR\tpoolCount\x12;\n" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -1146,7 +1330,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xf2\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xb4\a\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x16\n" +
@@ -1167,17 +1351,40 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"fetchCount\x12B\n" +
 	"\x0flast_fetch_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\rlastFetchTime\x12\x17\n" +
 	"\x04stub\x18\x10 \x01(\fH\x02R\x04stub\x88\x01\x01\x12)\n" +
-	"\x0eno_stub_reason\x18\x11 \x01(\tH\x03R\fnoStubReason\x88\x01\x01B\f\n" +
+	"\x0eno_stub_reason\x18\x11 \x01(\tH\x03R\fnoStubReason\x88\x01\x01\x12?\n" +
+	"\n" +
+	"autoscaler\x18\x12 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\n" +
+	"autoscaler\x12z\n" +
+	"\x1emachine_deployment_annotations\x18\x13 \x03(\v24.bootstore.v1.Pool.MachineDeploymentAnnotationsEntryR\x1cmachineDeploymentAnnotations\x122\n" +
+	"\bdelivery\x18\x14 \x01(\v2\x16.bootstore.v1.DeliveryR\bdelivery\x1aO\n" +
+	"!MachineDeploymentAnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
 	"\n" +
 	"_user_dataB\f\n" +
 	"\n" +
 	"_unchangedB\a\n" +
 	"\x05_stubB\x11\n" +
-	"\x0f_no_stub_reason\"T\n" +
+	"\x0f_no_stub_reason\"\xfc\x03\n" +
+	"\x11AutoscalerOptions\x12L\n" +
+	" scale_down_utilization_threshold\x18\x01 \x01(\x01H\x00R\x1dscaleDownUtilizationThreshold\x88\x01\x01\x12S\n" +
+	"$scale_down_gpu_utilization_threshold\x18\x02 \x01(\x01H\x01R scaleDownGpuUtilizationThreshold\x88\x01\x01\x12R\n" +
+	"\x18scale_down_unneeded_time\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x15scaleDownUnneededTime\x12P\n" +
+	"\x17scale_down_unready_time\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x14scaleDownUnreadyTime\x12P\n" +
+	"\x17max_node_provision_time\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x14maxNodeProvisionTimeB#\n" +
+	"!_scale_down_utilization_thresholdB'\n" +
+	"%_scale_down_gpu_utilization_threshold\"G\n" +
+	"\bDelivery\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\rR\brevision\x12\x1f\n" +
+	"\vwait_reason\x18\x02 \x01(\tR\n" +
+	"waitReason\"t\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\rR\brevision\"\xe0\x01\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x04 \x01(\x03R\n" +
+	"generation\"\xe0\x01\n" +
 	"\bRevision\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
@@ -1255,7 +1462,7 @@ func file_bootstore_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_bootstore_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_bootstore_v1_resources_proto_goTypes = []any{
 	(Role)(0),                     // 0: bootstore.v1.Role
 	(ErrorReason)(0),              // 1: bootstore.v1.ErrorReason
@@ -1263,32 +1470,43 @@ var file_bootstore_v1_resources_proto_goTypes = []any{
 	(*Cluster)(nil),               // 3: bootstore.v1.Cluster
 	(*Toleration)(nil),            // 4: bootstore.v1.Toleration
 	(*Pool)(nil),                  // 5: bootstore.v1.Pool
-	(*Source)(nil),                // 6: bootstore.v1.Source
-	(*Revision)(nil),              // 7: bootstore.v1.Revision
-	(*Blob)(nil),                  // 8: bootstore.v1.Blob
-	(*BootLink)(nil),              // 9: bootstore.v1.BootLink
-	(*Stub)(nil),                  // 10: bootstore.v1.Stub
-	(*Usage)(nil),                 // 11: bootstore.v1.Usage
-	(*Token)(nil),                 // 12: bootstore.v1.Token
-	(*Event)(nil),                 // 13: bootstore.v1.Event
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*AutoscalerOptions)(nil),     // 6: bootstore.v1.AutoscalerOptions
+	(*Delivery)(nil),              // 7: bootstore.v1.Delivery
+	(*Source)(nil),                // 8: bootstore.v1.Source
+	(*Revision)(nil),              // 9: bootstore.v1.Revision
+	(*Blob)(nil),                  // 10: bootstore.v1.Blob
+	(*BootLink)(nil),              // 11: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 12: bootstore.v1.Stub
+	(*Usage)(nil),                 // 13: bootstore.v1.Usage
+	(*Token)(nil),                 // 14: bootstore.v1.Token
+	(*Event)(nil),                 // 15: bootstore.v1.Event
+	nil,                           // 16: bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_bootstore_v1_resources_proto_depIdxs = []int32{
 	4,  // 0: bootstore.v1.Cluster.tolerations:type_name -> bootstore.v1.Toleration
-	14, // 1: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
-	14, // 2: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
-	6,  // 3: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
-	14, // 4: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
-	14, // 5: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	14, // 6: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
-	0,  // 7: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
-	14, // 8: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	2,  // 9: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 1: bootstore.v1.Cluster.autoscaler_defaults:type_name -> bootstore.v1.AutoscalerOptions
+	17, // 2: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
+	17, // 3: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
+	8,  // 4: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
+	17, // 5: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
+	6,  // 6: bootstore.v1.Pool.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
+	16, // 7: bootstore.v1.Pool.machine_deployment_annotations:type_name -> bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
+	7,  // 8: bootstore.v1.Pool.delivery:type_name -> bootstore.v1.Delivery
+	18, // 9: bootstore.v1.AutoscalerOptions.scale_down_unneeded_time:type_name -> google.protobuf.Duration
+	18, // 10: bootstore.v1.AutoscalerOptions.scale_down_unready_time:type_name -> google.protobuf.Duration
+	18, // 11: bootstore.v1.AutoscalerOptions.max_node_provision_time:type_name -> google.protobuf.Duration
+	17, // 12: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	17, // 13: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
+	0,  // 14: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
+	17, // 15: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	2,  // 16: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_resources_proto_init() }
@@ -1297,15 +1515,16 @@ func file_bootstore_v1_resources_proto_init() {
 		return
 	}
 	file_bootstore_v1_resources_proto_msgTypes[2].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[5].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[9].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[3].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[7].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_resources_proto_rawDesc), len(file_bootstore_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

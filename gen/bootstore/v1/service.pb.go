@@ -13,6 +13,7 @@ import (
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
+	fieldmaskpb "google.golang.org/protobuf/types/known/fieldmaskpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -603,6 +604,143 @@ func (x *GetPoolRequest) GetPool() string {
 	return ""
 }
 
+// The request of UpdatePool.
+type UpdatePoolRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The pool's name.
+	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The new values, in its field `autoscaler`.
+	Settings *Pool `protobuf:"bytes,3,opt,name=settings,proto3" json:"settings,omitempty"`
+	// The fields to change; by default those that are set.
+	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,4,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	// Fail unless the pool is at this revision. Over REST also `If-Match`.
+	ExpectedRevision *uint32 `protobuf:"varint,5,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *UpdatePoolRequest) Reset() {
+	*x = UpdatePoolRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdatePoolRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdatePoolRequest) ProtoMessage() {}
+
+func (x *UpdatePoolRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdatePoolRequest.ProtoReflect.Descriptor instead.
+func (*UpdatePoolRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *UpdatePoolRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *UpdatePoolRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *UpdatePoolRequest) GetSettings() *Pool {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *UpdatePoolRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
+	if x != nil {
+		return x.UpdateMask
+	}
+	return nil
+}
+
+func (x *UpdatePoolRequest) GetExpectedRevision() uint32 {
+	if x != nil && x.ExpectedRevision != nil {
+		return *x.ExpectedRevision
+	}
+	return 0
+}
+
+// The request of ReportDelivery.
+type ReportDeliveryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The states, by pool name.
+	Pools         map[string]*Delivery `protobuf:"bytes,2,rep,name=pools,proto3" json:"pools,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportDeliveryRequest) Reset() {
+	*x = ReportDeliveryRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportDeliveryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportDeliveryRequest) ProtoMessage() {}
+
+func (x *ReportDeliveryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportDeliveryRequest.ProtoReflect.Descriptor instead.
+func (*ReportDeliveryRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ReportDeliveryRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ReportDeliveryRequest) GetPools() map[string]*Delivery {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
 // The request of ListPools.
 type ListPoolsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -618,7 +756,7 @@ type ListPoolsRequest struct {
 
 func (x *ListPoolsRequest) Reset() {
 	*x = ListPoolsRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[10]
+	mi := &file_bootstore_v1_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +768,7 @@ func (x *ListPoolsRequest) String() string {
 func (*ListPoolsRequest) ProtoMessage() {}
 
 func (x *ListPoolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[10]
+	mi := &file_bootstore_v1_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +781,7 @@ func (x *ListPoolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolsRequest.ProtoReflect.Descriptor instead.
 func (*ListPoolsRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListPoolsRequest) GetCluster() string {
@@ -680,7 +818,7 @@ type ListPoolsResponse struct {
 
 func (x *ListPoolsResponse) Reset() {
 	*x = ListPoolsResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[11]
+	mi := &file_bootstore_v1_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +830,7 @@ func (x *ListPoolsResponse) String() string {
 func (*ListPoolsResponse) ProtoMessage() {}
 
 func (x *ListPoolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[11]
+	mi := &file_bootstore_v1_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +843,7 @@ func (x *ListPoolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPoolsResponse.ProtoReflect.Descriptor instead.
 func (*ListPoolsResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListPoolsResponse) GetPools() []*Pool {
@@ -737,7 +875,7 @@ type DeletePoolRequest struct {
 
 func (x *DeletePoolRequest) Reset() {
 	*x = DeletePoolRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[12]
+	mi := &file_bootstore_v1_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +887,7 @@ func (x *DeletePoolRequest) String() string {
 func (*DeletePoolRequest) ProtoMessage() {}
 
 func (x *DeletePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[12]
+	mi := &file_bootstore_v1_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +900,7 @@ func (x *DeletePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePoolRequest.ProtoReflect.Descriptor instead.
 func (*DeletePoolRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeletePoolRequest) GetCluster() string {
@@ -791,7 +929,7 @@ type PoolWrite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The pool's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The new content.
+	// The new content. Only an adoption may leave it out, to change the options alone.
 	//
 	// Types that are valid to be assigned to Content:
 	//
@@ -800,13 +938,15 @@ type PoolWrite struct {
 	Content isPoolWrite_Content `protobuf_oneof:"content"`
 	// Fail unless the pool is at this revision; 0 means that it must not exist.
 	ExpectedRevision *uint32 `protobuf:"varint,4,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// If set, replaces the pool's autoscaler options.
+	Autoscaler    *AutoscalerOptions `protobuf:"bytes,5,opt,name=autoscaler,proto3" json:"autoscaler,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PoolWrite) Reset() {
 	*x = PoolWrite{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[13]
+	mi := &file_bootstore_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +958,7 @@ func (x *PoolWrite) String() string {
 func (*PoolWrite) ProtoMessage() {}
 
 func (x *PoolWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[13]
+	mi := &file_bootstore_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +971,7 @@ func (x *PoolWrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolWrite.ProtoReflect.Descriptor instead.
 func (*PoolWrite) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PoolWrite) GetName() string {
@@ -873,6 +1013,13 @@ func (x *PoolWrite) GetExpectedRevision() uint32 {
 	return 0
 }
 
+func (x *PoolWrite) GetAutoscaler() *AutoscalerOptions {
+	if x != nil {
+		return x.Autoscaler
+	}
+	return nil
+}
+
 type isPoolWrite_Content interface {
 	isPoolWrite_Content()
 }
@@ -911,7 +1058,7 @@ type ApplyPoolsRequest struct {
 
 func (x *ApplyPoolsRequest) Reset() {
 	*x = ApplyPoolsRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[14]
+	mi := &file_bootstore_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1070,7 @@ func (x *ApplyPoolsRequest) String() string {
 func (*ApplyPoolsRequest) ProtoMessage() {}
 
 func (x *ApplyPoolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[14]
+	mi := &file_bootstore_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1083,7 @@ func (x *ApplyPoolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPoolsRequest.ProtoReflect.Descriptor instead.
 func (*ApplyPoolsRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApplyPoolsRequest) GetCluster() string {
@@ -979,15 +1126,17 @@ type Adoption struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The Worker's name.
 	Worker string `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
-	// The Worker's region, for a cluster that has none yet.
-	Region        string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
+	// The Worker's region, which must be the cluster's if that has one.
+	Region string `protobuf:"bytes,2,opt,name=region,proto3" json:"region,omitempty"`
+	// The generation that the Worker has, or will have once it is admitted.
+	Generation    int64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Adoption) Reset() {
 	*x = Adoption{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[15]
+	mi := &file_bootstore_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1148,7 @@ func (x *Adoption) String() string {
 func (*Adoption) ProtoMessage() {}
 
 func (x *Adoption) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[15]
+	mi := &file_bootstore_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1161,7 @@ func (x *Adoption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Adoption.ProtoReflect.Descriptor instead.
 func (*Adoption) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Adoption) GetWorker() string {
@@ -1029,6 +1178,13 @@ func (x *Adoption) GetRegion() string {
 	return ""
 }
 
+func (x *Adoption) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 // The reply of ApplyPools.
 type ApplyPoolsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1040,7 +1196,7 @@ type ApplyPoolsResponse struct {
 
 func (x *ApplyPoolsResponse) Reset() {
 	*x = ApplyPoolsResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[16]
+	mi := &file_bootstore_v1_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1208,7 @@ func (x *ApplyPoolsResponse) String() string {
 func (*ApplyPoolsResponse) ProtoMessage() {}
 
 func (x *ApplyPoolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[16]
+	mi := &file_bootstore_v1_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1221,7 @@ func (x *ApplyPoolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyPoolsResponse.ProtoReflect.Descriptor instead.
 func (*ApplyPoolsResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ApplyPoolsResponse) GetPools() []*Pool {
@@ -1085,14 +1241,16 @@ type ResolvePoolsRequest struct {
 	// Also return each pool's content.
 	IncludeUserData bool `protobuf:"varint,3,opt,name=include_user_data,json=includeUserData,proto3" json:"include_user_data,omitempty"`
 	// Also return each pool's stub or, where it has none, the reason.
-	IncludeStub   bool `protobuf:"varint,4,opt,name=include_stub,json=includeStub,proto3" json:"include_stub,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	IncludeStub bool `protobuf:"varint,4,opt,name=include_stub,json=includeStub,proto3" json:"include_stub,omitempty"`
+	// With include_stub, also return the content of each pool that has no stub.
+	IncludeUserDataIfNoStub bool `protobuf:"varint,5,opt,name=include_user_data_if_no_stub,json=includeUserDataIfNoStub,proto3" json:"include_user_data_if_no_stub,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *ResolvePoolsRequest) Reset() {
 	*x = ResolvePoolsRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[17]
+	mi := &file_bootstore_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1262,7 @@ func (x *ResolvePoolsRequest) String() string {
 func (*ResolvePoolsRequest) ProtoMessage() {}
 
 func (x *ResolvePoolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[17]
+	mi := &file_bootstore_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1275,7 @@ func (x *ResolvePoolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolvePoolsRequest.ProtoReflect.Descriptor instead.
 func (*ResolvePoolsRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ResolvePoolsRequest) GetCluster() string {
@@ -1148,6 +1306,13 @@ func (x *ResolvePoolsRequest) GetIncludeStub() bool {
 	return false
 }
 
+func (x *ResolvePoolsRequest) GetIncludeUserDataIfNoStub() bool {
+	if x != nil {
+		return x.IncludeUserDataIfNoStub
+	}
+	return false
+}
+
 // The reply of ResolvePools.
 type ResolvePoolsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1159,7 +1324,7 @@ type ResolvePoolsResponse struct {
 
 func (x *ResolvePoolsResponse) Reset() {
 	*x = ResolvePoolsResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[18]
+	mi := &file_bootstore_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1336,7 @@ func (x *ResolvePoolsResponse) String() string {
 func (*ResolvePoolsResponse) ProtoMessage() {}
 
 func (x *ResolvePoolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[18]
+	mi := &file_bootstore_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1349,7 @@ func (x *ResolvePoolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolvePoolsResponse.ProtoReflect.Descriptor instead.
 func (*ResolvePoolsResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResolvePoolsResponse) GetPools() []*Pool {
@@ -1211,7 +1376,7 @@ type ListRevisionsRequest struct {
 
 func (x *ListRevisionsRequest) Reset() {
 	*x = ListRevisionsRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[19]
+	mi := &file_bootstore_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1388,7 @@ func (x *ListRevisionsRequest) String() string {
 func (*ListRevisionsRequest) ProtoMessage() {}
 
 func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[19]
+	mi := &file_bootstore_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1401,7 @@ func (x *ListRevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsRequest.ProtoReflect.Descriptor instead.
 func (*ListRevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRevisionsRequest) GetCluster() string {
@@ -1280,7 +1445,7 @@ type ListRevisionsResponse struct {
 
 func (x *ListRevisionsResponse) Reset() {
 	*x = ListRevisionsResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[20]
+	mi := &file_bootstore_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1457,7 @@ func (x *ListRevisionsResponse) String() string {
 func (*ListRevisionsResponse) ProtoMessage() {}
 
 func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[20]
+	mi := &file_bootstore_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1470,7 @@ func (x *ListRevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRevisionsResponse.ProtoReflect.Descriptor instead.
 func (*ListRevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListRevisionsResponse) GetRevisions() []*Revision {
@@ -1341,7 +1506,7 @@ type RollbackPoolRequest struct {
 
 func (x *RollbackPoolRequest) Reset() {
 	*x = RollbackPoolRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[21]
+	mi := &file_bootstore_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1518,7 @@ func (x *RollbackPoolRequest) String() string {
 func (*RollbackPoolRequest) ProtoMessage() {}
 
 func (x *RollbackPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[21]
+	mi := &file_bootstore_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1531,7 @@ func (x *RollbackPoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackPoolRequest.ProtoReflect.Descriptor instead.
 func (*RollbackPoolRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RollbackPoolRequest) GetCluster() string {
@@ -1423,7 +1588,7 @@ type PrunePoolRequest struct {
 
 func (x *PrunePoolRequest) Reset() {
 	*x = PrunePoolRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[22]
+	mi := &file_bootstore_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1600,7 @@ func (x *PrunePoolRequest) String() string {
 func (*PrunePoolRequest) ProtoMessage() {}
 
 func (x *PrunePoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[22]
+	mi := &file_bootstore_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1613,7 @@ func (x *PrunePoolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrunePoolRequest.ProtoReflect.Descriptor instead.
 func (*PrunePoolRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PrunePoolRequest) GetCluster() string {
@@ -1501,7 +1666,7 @@ type PrunePoolResponse struct {
 
 func (x *PrunePoolResponse) Reset() {
 	*x = PrunePoolResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[23]
+	mi := &file_bootstore_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1678,7 @@ func (x *PrunePoolResponse) String() string {
 func (*PrunePoolResponse) ProtoMessage() {}
 
 func (x *PrunePoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[23]
+	mi := &file_bootstore_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1691,7 @@ func (x *PrunePoolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrunePoolResponse.ProtoReflect.Descriptor instead.
 func (*PrunePoolResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PrunePoolResponse) GetPruned() []*Revision {
@@ -1569,7 +1734,7 @@ type GetBootLinkRequest struct {
 
 func (x *GetBootLinkRequest) Reset() {
 	*x = GetBootLinkRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[24]
+	mi := &file_bootstore_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1581,7 +1746,7 @@ func (x *GetBootLinkRequest) String() string {
 func (*GetBootLinkRequest) ProtoMessage() {}
 
 func (x *GetBootLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[24]
+	mi := &file_bootstore_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1594,7 +1759,7 @@ func (x *GetBootLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBootLinkRequest.ProtoReflect.Descriptor instead.
 func (*GetBootLinkRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetBootLinkRequest) GetCluster() string {
@@ -1651,7 +1816,7 @@ type GetStubRequest struct {
 
 func (x *GetStubRequest) Reset() {
 	*x = GetStubRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1663,7 +1828,7 @@ func (x *GetStubRequest) String() string {
 func (*GetStubRequest) ProtoMessage() {}
 
 func (x *GetStubRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[25]
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1676,7 +1841,7 @@ func (x *GetStubRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStubRequest.ProtoReflect.Descriptor instead.
 func (*GetStubRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetStubRequest) GetCluster() string {
@@ -1729,7 +1894,7 @@ type RevokeLinksRequest struct {
 
 func (x *RevokeLinksRequest) Reset() {
 	*x = RevokeLinksRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[26]
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1906,7 @@ func (x *RevokeLinksRequest) String() string {
 func (*RevokeLinksRequest) ProtoMessage() {}
 
 func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[26]
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1919,7 @@ func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeLinksRequest.ProtoReflect.Descriptor instead.
 func (*RevokeLinksRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RevokeLinksRequest) GetCluster() string {
@@ -1793,7 +1958,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +1970,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +1983,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PutBlobRequest) GetCluster() string {
@@ -1855,7 +2020,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +2032,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +2045,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetBlobRequest) GetCluster() string {
@@ -1910,7 +2075,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1922,7 +2087,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1935,7 +2100,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CollectRequest) GetCluster() string {
@@ -1963,7 +2128,7 @@ type CollectResponse struct {
 
 func (x *CollectResponse) Reset() {
 	*x = CollectResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1975,7 +2140,7 @@ func (x *CollectResponse) String() string {
 func (*CollectResponse) ProtoMessage() {}
 
 func (x *CollectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1988,7 +2153,7 @@ func (x *CollectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectResponse.ProtoReflect.Descriptor instead.
 func (*CollectResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CollectResponse) GetRemovedBlobs() uint32 {
@@ -2011,7 +2176,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2023,7 +2188,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2036,7 +2201,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -2066,7 +2231,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2243,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2256,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -2119,7 +2284,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2131,7 +2296,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2144,7 +2309,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *VerifyRequest) GetCluster() string {
@@ -2169,7 +2334,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2181,7 +2346,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2194,7 +2359,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *VerifyResponse) GetBlobs() uint32 {
@@ -2229,7 +2394,7 @@ type BackupRequest struct {
 
 func (x *BackupRequest) Reset() {
 	*x = BackupRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2241,7 +2406,7 @@ func (x *BackupRequest) String() string {
 func (*BackupRequest) ProtoMessage() {}
 
 func (x *BackupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2254,7 +2419,7 @@ func (x *BackupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
 func (*BackupRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *BackupRequest) GetCluster() string {
@@ -2281,7 +2446,7 @@ type RestoreRequest struct {
 
 func (x *RestoreRequest) Reset() {
 	*x = RestoreRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2293,7 +2458,7 @@ func (x *RestoreRequest) String() string {
 func (*RestoreRequest) ProtoMessage() {}
 
 func (x *RestoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2306,7 +2471,7 @@ func (x *RestoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreRequest.ProtoReflect.Descriptor instead.
 func (*RestoreRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RestoreRequest) GetCluster() string {
@@ -2354,7 +2519,7 @@ type RestoreResponse struct {
 
 func (x *RestoreResponse) Reset() {
 	*x = RestoreResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2366,7 +2531,7 @@ func (x *RestoreResponse) String() string {
 func (*RestoreResponse) ProtoMessage() {}
 
 func (x *RestoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2379,7 +2544,7 @@ func (x *RestoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreResponse.ProtoReflect.Descriptor instead.
 func (*RestoreResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *RestoreResponse) GetClusters() uint32 {
@@ -2423,7 +2588,7 @@ type RotateKeyRequest struct {
 
 func (x *RotateKeyRequest) Reset() {
 	*x = RotateKeyRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2435,7 +2600,7 @@ func (x *RotateKeyRequest) String() string {
 func (*RotateKeyRequest) ProtoMessage() {}
 
 func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2448,7 +2613,7 @@ func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeyRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RotateKeyRequest) GetKey() uint32 {
@@ -2476,7 +2641,7 @@ type RotateKeyResponse struct {
 
 func (x *RotateKeyResponse) Reset() {
 	*x = RotateKeyResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2488,7 +2653,7 @@ func (x *RotateKeyResponse) String() string {
 func (*RotateKeyResponse) ProtoMessage() {}
 
 func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2501,7 +2666,7 @@ func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeyResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{39}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RotateKeyResponse) GetResealedBlobs() uint32 {
@@ -2526,7 +2691,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[40]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2538,7 +2703,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[40]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2551,7 +2716,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{40}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2590,7 +2755,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[41]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2602,7 +2767,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[41]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2615,7 +2780,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{41}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListTokensRequest) GetCluster() string {
@@ -2652,7 +2817,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[42]
+	mi := &file_bootstore_v1_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2664,7 +2829,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[42]
+	mi := &file_bootstore_v1_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2677,7 +2842,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{42}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2707,7 +2872,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[43]
+	mi := &file_bootstore_v1_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2719,7 +2884,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[43]
+	mi := &file_bootstore_v1_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2732,7 +2897,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{43}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -2753,7 +2918,7 @@ var File_bootstore_v1_service_proto protoreflect.FileDescriptor
 
 const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1abootstore/v1/service.proto\x12\fbootstore.v1\x1a\x1cbootstore/v1/resources.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"`\n" +
+	"\x1abootstore/v1/service.proto\x12\fbootstore.v1\x1a\x1cbootstore/v1/resources.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"`\n" +
 	"\x11PutClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x121\n" +
 	"\bsettings\x18\x02 \x01(\v2\x15.bootstore.v1.ClusterR\bsettings\"-\n" +
@@ -2788,7 +2953,22 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\rR\brevision\">\n" +
 	"\x0eGetPoolRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
-	"\x04pool\x18\x02 \x01(\tR\x04pool\"h\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\"\xf6\x01\n" +
+	"\x11UpdatePoolRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12.\n" +
+	"\bsettings\x18\x03 \x01(\v2\x12.bootstore.v1.PoolR\bsettings\x12;\n" +
+	"\vupdate_mask\x18\x04 \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
+	"updateMask\x120\n" +
+	"\x11expected_revision\x18\x05 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01B\x14\n" +
+	"\x12_expected_revision\"\xc9\x01\n" +
+	"\x15ReportDeliveryRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12D\n" +
+	"\x05pools\x18\x02 \x03(\v2..bootstore.v1.ReportDeliveryRequest.PoolsEntryR\x05pools\x1aP\n" +
+	"\n" +
+	"PoolsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.bootstore.v1.DeliveryR\x05value:\x028\x01\"h\n" +
 	"\x10ListPoolsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
@@ -2801,12 +2981,15 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x120\n" +
 	"\x11expected_revision\x18\x03 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01B\x14\n" +
-	"\x12_expected_revision\"\xab\x01\n" +
+	"\x12_expected_revision\"\xec\x01\n" +
 	"\tPoolWrite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\tuser_data\x18\x02 \x01(\fH\x00R\buserData\x12\x18\n" +
 	"\x06digest\x18\x03 \x01(\tH\x00R\x06digest\x120\n" +
-	"\x11expected_revision\x18\x04 \x01(\rH\x01R\x10expectedRevision\x88\x01\x01B\t\n" +
+	"\x11expected_revision\x18\x04 \x01(\rH\x01R\x10expectedRevision\x88\x01\x01\x12?\n" +
+	"\n" +
+	"autoscaler\x18\x05 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\n" +
+	"autoscalerB\t\n" +
 	"\acontentB\x14\n" +
 	"\x12_expected_revision\"\xcb\x01\n" +
 	"\x11ApplyPoolsRequest\x12\x18\n" +
@@ -2814,17 +2997,21 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x05pools\x18\x02 \x03(\v2\x17.bootstore.v1.PoolWriteR\x05pools\x12\x14\n" +
 	"\x05exact\x18\x03 \x01(\bR\x05exact\x12#\n" +
 	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x122\n" +
-	"\badoption\x18\x05 \x01(\v2\x16.bootstore.v1.AdoptionR\badoption\":\n" +
+	"\badoption\x18\x05 \x01(\v2\x16.bootstore.v1.AdoptionR\badoption\"Z\n" +
 	"\bAdoption\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
-	"\x06region\x18\x02 \x01(\tR\x06region\">\n" +
+	"\x06region\x18\x02 \x01(\tR\x06region\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\x03R\n" +
+	"generation\">\n" +
 	"\x12ApplyPoolsResponse\x12(\n" +
-	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"\x94\x01\n" +
+	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"\xd3\x01\n" +
 	"\x13ResolvePoolsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12*\n" +
 	"\x11include_user_data\x18\x03 \x01(\bR\x0fincludeUserData\x12!\n" +
-	"\finclude_stub\x18\x04 \x01(\bR\vincludeStub\"@\n" +
+	"\finclude_stub\x18\x04 \x01(\bR\vincludeStub\x12=\n" +
+	"\x1cinclude_user_data_if_no_stub\x18\x05 \x01(\bR\x17includeUserDataIfNoStub\"@\n" +
 	"\x14ResolvePoolsResponse\x12(\n" +
 	"\x05pools\x18\x01 \x03(\v2\x12.bootstore.v1.PoolR\x05pools\"\x80\x01\n" +
 	"\x14ListRevisionsRequest\x12\x18\n" +
@@ -2928,7 +3115,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"B\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster2\xa6\x1b\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster2\xae\x1d\n" +
 	"\x10BootstoreService\x12q\n" +
 	"\n" +
 	"PutCluster\x12\x1f.bootstore.v1.PutClusterRequest\x1a\x15.bootstore.v1.Cluster\"+\x82\xd3\xe4\x93\x02\":\bsettings\x1a\x16/v1/clusters/{cluster}\x90\x02\x02\x12g\n" +
@@ -2939,13 +3126,16 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\bGetUsage\x12\x1d.bootstore.v1.GetUsageRequest\x1a\x13.bootstore.v1.Usage\"'\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/clusters/{cluster}/usage\x90\x02\x01\x12\x87\x01\n" +
 	"\vPutUserData\x12 .bootstore.v1.PutUserDataRequest\x1a\x12.bootstore.v1.Pool\"B\x82\xd3\xe4\x93\x029:\tuser_data\x1a,/v1/clusters/{cluster}/pools/{pool}/userdata\x90\x02\x02\x12\x8b\x01\n" +
 	"\vGetUserData\x12 .bootstore.v1.GetUserDataRequest\x1a\x16.bootstore.v1.UserData\"B\x82\xd3\xe4\x93\x029b\tuser_data\x12,/v1/clusters/{cluster}/pools/{pool}/userdata\x90\x02\x01\x12k\n" +
-	"\aGetPool\x12\x1c.bootstore.v1.GetPoolRequest\x1a\x12.bootstore.v1.Pool\".\x82\xd3\xe4\x93\x02%\x12#/v1/clusters/{cluster}/pools/{pool}\x90\x02\x01\x12u\n" +
+	"\aGetPool\x12\x1c.bootstore.v1.GetPoolRequest\x1a\x12.bootstore.v1.Pool\".\x82\xd3\xe4\x93\x02%\x12#/v1/clusters/{cluster}/pools/{pool}\x90\x02\x01\x12{\n" +
+	"\n" +
+	"UpdatePool\x12\x1f.bootstore.v1.UpdatePoolRequest\x1a\x12.bootstore.v1.Pool\"8\x82\xd3\xe4\x93\x02/:\bsettings2#/v1/clusters/{cluster}/pools/{pool}\x90\x02\x02\x12u\n" +
 	"\tListPools\x12\x1e.bootstore.v1.ListPoolsRequest\x1a\x1f.bootstore.v1.ListPoolsResponse\"'\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/clusters/{cluster}/pools\x90\x02\x01\x12r\n" +
 	"\n" +
 	"DeletePool\x12\x1f.bootstore.v1.DeletePoolRequest\x1a\x16.google.protobuf.Empty\"+\x82\xd3\xe4\x93\x02%*#/v1/clusters/{cluster}/pools/{pool}\x12\x81\x01\n" +
 	"\n" +
 	"ApplyPools\x12\x1f.bootstore.v1.ApplyPoolsRequest\x1a .bootstore.v1.ApplyPoolsResponse\"0\x82\xd3\xe4\x93\x02':\x01*\"\"/v1/clusters/{cluster}/pools:apply\x90\x02\x02\x12\x89\x01\n" +
-	"\fResolvePools\x12!.bootstore.v1.ResolvePoolsRequest\x1a\".bootstore.v1.ResolvePoolsResponse\"2\x82\xd3\xe4\x93\x02):\x01*\"$/v1/clusters/{cluster}/pools:resolve\x90\x02\x01\x12\x92\x01\n" +
+	"\fResolvePools\x12!.bootstore.v1.ResolvePoolsRequest\x1a\".bootstore.v1.ResolvePoolsResponse\"2\x82\xd3\xe4\x93\x02):\x01*\"$/v1/clusters/{cluster}/pools:resolve\x90\x02\x01\x12\x88\x01\n" +
+	"\x0eReportDelivery\x12#.bootstore.v1.ReportDeliveryRequest\x1a\x16.google.protobuf.Empty\"9\x82\xd3\xe4\x93\x020:\x01*\"+/v1/clusters/{cluster}/pools:reportDelivery\x90\x02\x02\x12\x92\x01\n" +
 	"\rListRevisions\x12\".bootstore.v1.ListRevisionsRequest\x1a#.bootstore.v1.ListRevisionsResponse\"8\x82\xd3\xe4\x93\x02/\x12-/v1/clusters/{cluster}/pools/{pool}/revisions\x90\x02\x01\x12\x81\x01\n" +
 	"\fRollbackPool\x12!.bootstore.v1.RollbackPoolRequest\x1a\x12.bootstore.v1.Pool\":\x82\xd3\xe4\x93\x021:\x01*\",/v1/clusters/{cluster}/pools/{pool}:rollback\x90\x02\x02\x12\x82\x01\n" +
 	"\tPrunePool\x12\x1e.bootstore.v1.PrunePoolRequest\x1a\x1f.bootstore.v1.PrunePoolResponse\"4\x82\xd3\xe4\x93\x02.:\x01*\")/v1/clusters/{cluster}/pools/{pool}:prune\x12|\n" +
@@ -2980,7 +3170,7 @@ func file_bootstore_v1_service_proto_rawDescGZIP() []byte {
 	return file_bootstore_v1_service_proto_rawDescData
 }
 
-var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_bootstore_v1_service_proto_goTypes = []any{
 	(*PutClusterRequest)(nil),     // 0: bootstore.v1.PutClusterRequest
 	(*GetClusterRequest)(nil),     // 1: bootstore.v1.GetClusterRequest
@@ -2992,135 +3182,150 @@ var file_bootstore_v1_service_proto_goTypes = []any{
 	(*GetUserDataRequest)(nil),    // 7: bootstore.v1.GetUserDataRequest
 	(*UserData)(nil),              // 8: bootstore.v1.UserData
 	(*GetPoolRequest)(nil),        // 9: bootstore.v1.GetPoolRequest
-	(*ListPoolsRequest)(nil),      // 10: bootstore.v1.ListPoolsRequest
-	(*ListPoolsResponse)(nil),     // 11: bootstore.v1.ListPoolsResponse
-	(*DeletePoolRequest)(nil),     // 12: bootstore.v1.DeletePoolRequest
-	(*PoolWrite)(nil),             // 13: bootstore.v1.PoolWrite
-	(*ApplyPoolsRequest)(nil),     // 14: bootstore.v1.ApplyPoolsRequest
-	(*Adoption)(nil),              // 15: bootstore.v1.Adoption
-	(*ApplyPoolsResponse)(nil),    // 16: bootstore.v1.ApplyPoolsResponse
-	(*ResolvePoolsRequest)(nil),   // 17: bootstore.v1.ResolvePoolsRequest
-	(*ResolvePoolsResponse)(nil),  // 18: bootstore.v1.ResolvePoolsResponse
-	(*ListRevisionsRequest)(nil),  // 19: bootstore.v1.ListRevisionsRequest
-	(*ListRevisionsResponse)(nil), // 20: bootstore.v1.ListRevisionsResponse
-	(*RollbackPoolRequest)(nil),   // 21: bootstore.v1.RollbackPoolRequest
-	(*PrunePoolRequest)(nil),      // 22: bootstore.v1.PrunePoolRequest
-	(*PrunePoolResponse)(nil),     // 23: bootstore.v1.PrunePoolResponse
-	(*GetBootLinkRequest)(nil),    // 24: bootstore.v1.GetBootLinkRequest
-	(*GetStubRequest)(nil),        // 25: bootstore.v1.GetStubRequest
-	(*RevokeLinksRequest)(nil),    // 26: bootstore.v1.RevokeLinksRequest
-	(*PutBlobRequest)(nil),        // 27: bootstore.v1.PutBlobRequest
-	(*GetBlobRequest)(nil),        // 28: bootstore.v1.GetBlobRequest
-	(*CollectRequest)(nil),        // 29: bootstore.v1.CollectRequest
-	(*CollectResponse)(nil),       // 30: bootstore.v1.CollectResponse
-	(*WatchRequest)(nil),          // 31: bootstore.v1.WatchRequest
-	(*WatchResponse)(nil),         // 32: bootstore.v1.WatchResponse
-	(*VerifyRequest)(nil),         // 33: bootstore.v1.VerifyRequest
-	(*VerifyResponse)(nil),        // 34: bootstore.v1.VerifyResponse
-	(*BackupRequest)(nil),         // 35: bootstore.v1.BackupRequest
-	(*RestoreRequest)(nil),        // 36: bootstore.v1.RestoreRequest
-	(*RestoreResponse)(nil),       // 37: bootstore.v1.RestoreResponse
-	(*RotateKeyRequest)(nil),      // 38: bootstore.v1.RotateKeyRequest
-	(*RotateKeyResponse)(nil),     // 39: bootstore.v1.RotateKeyResponse
-	(*CreateTokenRequest)(nil),    // 40: bootstore.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),     // 41: bootstore.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 42: bootstore.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 43: bootstore.v1.RevokeTokenRequest
-	(*Cluster)(nil),               // 44: bootstore.v1.Cluster
-	(*Pool)(nil),                  // 45: bootstore.v1.Pool
-	(*Revision)(nil),              // 46: bootstore.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 47: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 48: google.protobuf.Duration
-	(*Event)(nil),                 // 49: bootstore.v1.Event
-	(Role)(0),                     // 50: bootstore.v1.Role
-	(*Token)(nil),                 // 51: bootstore.v1.Token
-	(*emptypb.Empty)(nil),         // 52: google.protobuf.Empty
-	(*Usage)(nil),                 // 53: bootstore.v1.Usage
-	(*BootLink)(nil),              // 54: bootstore.v1.BootLink
-	(*Stub)(nil),                  // 55: bootstore.v1.Stub
-	(*Blob)(nil),                  // 56: bootstore.v1.Blob
-	(*httpbody.HttpBody)(nil),     // 57: google.api.HttpBody
+	(*UpdatePoolRequest)(nil),     // 10: bootstore.v1.UpdatePoolRequest
+	(*ReportDeliveryRequest)(nil), // 11: bootstore.v1.ReportDeliveryRequest
+	(*ListPoolsRequest)(nil),      // 12: bootstore.v1.ListPoolsRequest
+	(*ListPoolsResponse)(nil),     // 13: bootstore.v1.ListPoolsResponse
+	(*DeletePoolRequest)(nil),     // 14: bootstore.v1.DeletePoolRequest
+	(*PoolWrite)(nil),             // 15: bootstore.v1.PoolWrite
+	(*ApplyPoolsRequest)(nil),     // 16: bootstore.v1.ApplyPoolsRequest
+	(*Adoption)(nil),              // 17: bootstore.v1.Adoption
+	(*ApplyPoolsResponse)(nil),    // 18: bootstore.v1.ApplyPoolsResponse
+	(*ResolvePoolsRequest)(nil),   // 19: bootstore.v1.ResolvePoolsRequest
+	(*ResolvePoolsResponse)(nil),  // 20: bootstore.v1.ResolvePoolsResponse
+	(*ListRevisionsRequest)(nil),  // 21: bootstore.v1.ListRevisionsRequest
+	(*ListRevisionsResponse)(nil), // 22: bootstore.v1.ListRevisionsResponse
+	(*RollbackPoolRequest)(nil),   // 23: bootstore.v1.RollbackPoolRequest
+	(*PrunePoolRequest)(nil),      // 24: bootstore.v1.PrunePoolRequest
+	(*PrunePoolResponse)(nil),     // 25: bootstore.v1.PrunePoolResponse
+	(*GetBootLinkRequest)(nil),    // 26: bootstore.v1.GetBootLinkRequest
+	(*GetStubRequest)(nil),        // 27: bootstore.v1.GetStubRequest
+	(*RevokeLinksRequest)(nil),    // 28: bootstore.v1.RevokeLinksRequest
+	(*PutBlobRequest)(nil),        // 29: bootstore.v1.PutBlobRequest
+	(*GetBlobRequest)(nil),        // 30: bootstore.v1.GetBlobRequest
+	(*CollectRequest)(nil),        // 31: bootstore.v1.CollectRequest
+	(*CollectResponse)(nil),       // 32: bootstore.v1.CollectResponse
+	(*WatchRequest)(nil),          // 33: bootstore.v1.WatchRequest
+	(*WatchResponse)(nil),         // 34: bootstore.v1.WatchResponse
+	(*VerifyRequest)(nil),         // 35: bootstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 36: bootstore.v1.VerifyResponse
+	(*BackupRequest)(nil),         // 37: bootstore.v1.BackupRequest
+	(*RestoreRequest)(nil),        // 38: bootstore.v1.RestoreRequest
+	(*RestoreResponse)(nil),       // 39: bootstore.v1.RestoreResponse
+	(*RotateKeyRequest)(nil),      // 40: bootstore.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),     // 41: bootstore.v1.RotateKeyResponse
+	(*CreateTokenRequest)(nil),    // 42: bootstore.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),     // 43: bootstore.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 44: bootstore.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 45: bootstore.v1.RevokeTokenRequest
+	nil,                           // 46: bootstore.v1.ReportDeliveryRequest.PoolsEntry
+	(*Cluster)(nil),               // 47: bootstore.v1.Cluster
+	(*Pool)(nil),                  // 48: bootstore.v1.Pool
+	(*fieldmaskpb.FieldMask)(nil), // 49: google.protobuf.FieldMask
+	(*AutoscalerOptions)(nil),     // 50: bootstore.v1.AutoscalerOptions
+	(*Revision)(nil),              // 51: bootstore.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 52: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 53: google.protobuf.Duration
+	(*Event)(nil),                 // 54: bootstore.v1.Event
+	(Role)(0),                     // 55: bootstore.v1.Role
+	(*Token)(nil),                 // 56: bootstore.v1.Token
+	(*Delivery)(nil),              // 57: bootstore.v1.Delivery
+	(*emptypb.Empty)(nil),         // 58: google.protobuf.Empty
+	(*Usage)(nil),                 // 59: bootstore.v1.Usage
+	(*BootLink)(nil),              // 60: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 61: bootstore.v1.Stub
+	(*Blob)(nil),                  // 62: bootstore.v1.Blob
+	(*httpbody.HttpBody)(nil),     // 63: google.api.HttpBody
 }
 var file_bootstore_v1_service_proto_depIdxs = []int32{
-	44, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
-	44, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
-	45, // 2: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	13, // 3: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
-	15, // 4: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
-	45, // 5: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	45, // 6: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
-	46, // 7: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
-	46, // 8: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
-	47, // 9: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
-	47, // 10: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
-	47, // 11: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
-	48, // 12: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
-	49, // 13: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
-	50, // 14: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
-	51, // 15: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
-	0,  // 16: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
-	1,  // 17: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
-	2,  // 18: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
-	4,  // 19: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
-	5,  // 20: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
-	6,  // 21: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
-	7,  // 22: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
-	9,  // 23: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
-	10, // 24: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
-	12, // 25: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
-	14, // 26: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
-	17, // 27: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
-	19, // 28: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
-	21, // 29: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
-	22, // 30: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
-	24, // 31: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
-	25, // 32: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
-	26, // 33: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
-	27, // 34: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
-	28, // 35: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
-	29, // 36: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
-	31, // 37: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
-	33, // 38: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
-	35, // 39: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
-	36, // 40: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
-	38, // 41: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
-	40, // 42: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
-	41, // 43: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
-	43, // 44: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
-	44, // 45: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
-	44, // 46: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
-	3,  // 47: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
-	52, // 48: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
-	53, // 49: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
-	45, // 50: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
-	8,  // 51: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
-	45, // 52: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
-	11, // 53: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
-	52, // 54: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
-	16, // 55: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
-	18, // 56: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
-	20, // 57: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
-	45, // 58: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
-	23, // 59: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
-	54, // 60: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
-	55, // 61: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
-	45, // 62: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
-	56, // 63: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
-	56, // 64: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
-	30, // 65: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
-	32, // 66: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
-	34, // 67: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
-	57, // 68: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
-	37, // 69: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
-	39, // 70: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
-	51, // 71: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
-	42, // 72: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
-	52, // 73: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
-	45, // [45:74] is the sub-list for method output_type
-	16, // [16:45] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	47, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
+	47, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
+	48, // 2: bootstore.v1.UpdatePoolRequest.settings:type_name -> bootstore.v1.Pool
+	49, // 3: bootstore.v1.UpdatePoolRequest.update_mask:type_name -> google.protobuf.FieldMask
+	46, // 4: bootstore.v1.ReportDeliveryRequest.pools:type_name -> bootstore.v1.ReportDeliveryRequest.PoolsEntry
+	48, // 5: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	50, // 6: bootstore.v1.PoolWrite.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
+	15, // 7: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
+	17, // 8: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
+	48, // 9: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	48, // 10: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
+	51, // 11: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
+	51, // 12: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
+	52, // 13: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
+	52, // 14: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
+	52, // 15: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
+	53, // 16: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
+	54, // 17: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
+	55, // 18: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
+	56, // 19: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
+	57, // 20: bootstore.v1.ReportDeliveryRequest.PoolsEntry.value:type_name -> bootstore.v1.Delivery
+	0,  // 21: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
+	1,  // 22: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
+	2,  // 23: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
+	4,  // 24: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
+	5,  // 25: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
+	6,  // 26: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
+	7,  // 27: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
+	9,  // 28: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
+	10, // 29: bootstore.v1.BootstoreService.UpdatePool:input_type -> bootstore.v1.UpdatePoolRequest
+	12, // 30: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
+	14, // 31: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
+	16, // 32: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
+	19, // 33: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
+	11, // 34: bootstore.v1.BootstoreService.ReportDelivery:input_type -> bootstore.v1.ReportDeliveryRequest
+	21, // 35: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
+	23, // 36: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
+	24, // 37: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
+	26, // 38: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
+	27, // 39: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
+	28, // 40: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
+	29, // 41: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
+	30, // 42: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
+	31, // 43: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
+	33, // 44: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
+	35, // 45: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
+	37, // 46: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
+	38, // 47: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
+	40, // 48: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
+	42, // 49: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
+	43, // 50: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
+	45, // 51: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
+	47, // 52: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
+	47, // 53: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
+	3,  // 54: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
+	58, // 55: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
+	59, // 56: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
+	48, // 57: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
+	8,  // 58: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
+	48, // 59: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
+	48, // 60: bootstore.v1.BootstoreService.UpdatePool:output_type -> bootstore.v1.Pool
+	13, // 61: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
+	58, // 62: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
+	18, // 63: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
+	20, // 64: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
+	58, // 65: bootstore.v1.BootstoreService.ReportDelivery:output_type -> google.protobuf.Empty
+	22, // 66: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
+	48, // 67: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
+	25, // 68: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
+	60, // 69: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
+	61, // 70: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
+	48, // 71: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
+	62, // 72: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
+	62, // 73: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
+	32, // 74: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
+	34, // 75: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
+	36, // 76: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
+	63, // 77: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
+	39, // 78: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
+	41, // 79: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
+	56, // 80: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
+	44, // 81: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
+	58, // 82: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
+	52, // [52:83] is the sub-list for method output_type
+	21, // [21:52] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_service_proto_init() }
@@ -3130,20 +3335,21 @@ func file_bootstore_v1_service_proto_init() {
 	}
 	file_bootstore_v1_resources_proto_init()
 	file_bootstore_v1_service_proto_msgTypes[6].OneofWrappers = []any{}
-	file_bootstore_v1_service_proto_msgTypes[12].OneofWrappers = []any{}
-	file_bootstore_v1_service_proto_msgTypes[13].OneofWrappers = []any{
+	file_bootstore_v1_service_proto_msgTypes[10].OneofWrappers = []any{}
+	file_bootstore_v1_service_proto_msgTypes[14].OneofWrappers = []any{}
+	file_bootstore_v1_service_proto_msgTypes[15].OneofWrappers = []any{
 		(*PoolWrite_UserData)(nil),
 		(*PoolWrite_Digest)(nil),
 	}
-	file_bootstore_v1_service_proto_msgTypes[21].OneofWrappers = []any{}
-	file_bootstore_v1_service_proto_msgTypes[22].OneofWrappers = []any{}
+	file_bootstore_v1_service_proto_msgTypes[23].OneofWrappers = []any{}
+	file_bootstore_v1_service_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_service_proto_rawDesc), len(file_bootstore_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   44,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

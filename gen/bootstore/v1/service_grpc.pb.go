@@ -21,35 +21,37 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	BootstoreService_PutCluster_FullMethodName    = "/bootstore.v1.BootstoreService/PutCluster"
-	BootstoreService_GetCluster_FullMethodName    = "/bootstore.v1.BootstoreService/GetCluster"
-	BootstoreService_ListClusters_FullMethodName  = "/bootstore.v1.BootstoreService/ListClusters"
-	BootstoreService_DeleteCluster_FullMethodName = "/bootstore.v1.BootstoreService/DeleteCluster"
-	BootstoreService_GetUsage_FullMethodName      = "/bootstore.v1.BootstoreService/GetUsage"
-	BootstoreService_PutUserData_FullMethodName   = "/bootstore.v1.BootstoreService/PutUserData"
-	BootstoreService_GetUserData_FullMethodName   = "/bootstore.v1.BootstoreService/GetUserData"
-	BootstoreService_GetPool_FullMethodName       = "/bootstore.v1.BootstoreService/GetPool"
-	BootstoreService_ListPools_FullMethodName     = "/bootstore.v1.BootstoreService/ListPools"
-	BootstoreService_DeletePool_FullMethodName    = "/bootstore.v1.BootstoreService/DeletePool"
-	BootstoreService_ApplyPools_FullMethodName    = "/bootstore.v1.BootstoreService/ApplyPools"
-	BootstoreService_ResolvePools_FullMethodName  = "/bootstore.v1.BootstoreService/ResolvePools"
-	BootstoreService_ListRevisions_FullMethodName = "/bootstore.v1.BootstoreService/ListRevisions"
-	BootstoreService_RollbackPool_FullMethodName  = "/bootstore.v1.BootstoreService/RollbackPool"
-	BootstoreService_PrunePool_FullMethodName     = "/bootstore.v1.BootstoreService/PrunePool"
-	BootstoreService_GetBootLink_FullMethodName   = "/bootstore.v1.BootstoreService/GetBootLink"
-	BootstoreService_GetStub_FullMethodName       = "/bootstore.v1.BootstoreService/GetStub"
-	BootstoreService_RevokeLinks_FullMethodName   = "/bootstore.v1.BootstoreService/RevokeLinks"
-	BootstoreService_PutBlob_FullMethodName       = "/bootstore.v1.BootstoreService/PutBlob"
-	BootstoreService_GetBlob_FullMethodName       = "/bootstore.v1.BootstoreService/GetBlob"
-	BootstoreService_Collect_FullMethodName       = "/bootstore.v1.BootstoreService/Collect"
-	BootstoreService_Watch_FullMethodName         = "/bootstore.v1.BootstoreService/Watch"
-	BootstoreService_Verify_FullMethodName        = "/bootstore.v1.BootstoreService/Verify"
-	BootstoreService_Backup_FullMethodName        = "/bootstore.v1.BootstoreService/Backup"
-	BootstoreService_Restore_FullMethodName       = "/bootstore.v1.BootstoreService/Restore"
-	BootstoreService_RotateKey_FullMethodName     = "/bootstore.v1.BootstoreService/RotateKey"
-	BootstoreService_CreateToken_FullMethodName   = "/bootstore.v1.BootstoreService/CreateToken"
-	BootstoreService_ListTokens_FullMethodName    = "/bootstore.v1.BootstoreService/ListTokens"
-	BootstoreService_RevokeToken_FullMethodName   = "/bootstore.v1.BootstoreService/RevokeToken"
+	BootstoreService_PutCluster_FullMethodName     = "/bootstore.v1.BootstoreService/PutCluster"
+	BootstoreService_GetCluster_FullMethodName     = "/bootstore.v1.BootstoreService/GetCluster"
+	BootstoreService_ListClusters_FullMethodName   = "/bootstore.v1.BootstoreService/ListClusters"
+	BootstoreService_DeleteCluster_FullMethodName  = "/bootstore.v1.BootstoreService/DeleteCluster"
+	BootstoreService_GetUsage_FullMethodName       = "/bootstore.v1.BootstoreService/GetUsage"
+	BootstoreService_PutUserData_FullMethodName    = "/bootstore.v1.BootstoreService/PutUserData"
+	BootstoreService_GetUserData_FullMethodName    = "/bootstore.v1.BootstoreService/GetUserData"
+	BootstoreService_GetPool_FullMethodName        = "/bootstore.v1.BootstoreService/GetPool"
+	BootstoreService_UpdatePool_FullMethodName     = "/bootstore.v1.BootstoreService/UpdatePool"
+	BootstoreService_ListPools_FullMethodName      = "/bootstore.v1.BootstoreService/ListPools"
+	BootstoreService_DeletePool_FullMethodName     = "/bootstore.v1.BootstoreService/DeletePool"
+	BootstoreService_ApplyPools_FullMethodName     = "/bootstore.v1.BootstoreService/ApplyPools"
+	BootstoreService_ResolvePools_FullMethodName   = "/bootstore.v1.BootstoreService/ResolvePools"
+	BootstoreService_ReportDelivery_FullMethodName = "/bootstore.v1.BootstoreService/ReportDelivery"
+	BootstoreService_ListRevisions_FullMethodName  = "/bootstore.v1.BootstoreService/ListRevisions"
+	BootstoreService_RollbackPool_FullMethodName   = "/bootstore.v1.BootstoreService/RollbackPool"
+	BootstoreService_PrunePool_FullMethodName      = "/bootstore.v1.BootstoreService/PrunePool"
+	BootstoreService_GetBootLink_FullMethodName    = "/bootstore.v1.BootstoreService/GetBootLink"
+	BootstoreService_GetStub_FullMethodName        = "/bootstore.v1.BootstoreService/GetStub"
+	BootstoreService_RevokeLinks_FullMethodName    = "/bootstore.v1.BootstoreService/RevokeLinks"
+	BootstoreService_PutBlob_FullMethodName        = "/bootstore.v1.BootstoreService/PutBlob"
+	BootstoreService_GetBlob_FullMethodName        = "/bootstore.v1.BootstoreService/GetBlob"
+	BootstoreService_Collect_FullMethodName        = "/bootstore.v1.BootstoreService/Collect"
+	BootstoreService_Watch_FullMethodName          = "/bootstore.v1.BootstoreService/Watch"
+	BootstoreService_Verify_FullMethodName         = "/bootstore.v1.BootstoreService/Verify"
+	BootstoreService_Backup_FullMethodName         = "/bootstore.v1.BootstoreService/Backup"
+	BootstoreService_Restore_FullMethodName        = "/bootstore.v1.BootstoreService/Restore"
+	BootstoreService_RotateKey_FullMethodName      = "/bootstore.v1.BootstoreService/RotateKey"
+	BootstoreService_CreateToken_FullMethodName    = "/bootstore.v1.BootstoreService/CreateToken"
+	BootstoreService_ListTokens_FullMethodName     = "/bootstore.v1.BootstoreService/ListTokens"
+	BootstoreService_RevokeToken_FullMethodName    = "/bootstore.v1.BootstoreService/RevokeToken"
 )
 
 // BootstoreServiceClient is the client API for BootstoreService service.
@@ -76,6 +78,8 @@ type BootstoreServiceClient interface {
 	GetUserData(ctx context.Context, in *GetUserDataRequest, opts ...grpc.CallOption) (*UserData, error)
 	// Returns a pool.
 	GetPool(ctx context.Context, in *GetPoolRequest, opts ...grpc.CallOption) (*Pool, error)
+	// Changes a pool's autoscaler options. Over REST, those that the body names; null unsets one.
+	UpdatePool(ctx context.Context, in *UpdatePoolRequest, opts ...grpc.CallOption) (*Pool, error)
 	// Lists a cluster's pools by name.
 	ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error)
 	// Deletes a pool and its revisions. Its following links end at once, and its
@@ -85,6 +89,8 @@ type BootstoreServiceClient interface {
 	ApplyPools(ctx context.Context, in *ApplyPoolsRequest, opts ...grpc.CallOption) (*ApplyPoolsResponse, error)
 	// Returns several pools from one consistent state.
 	ResolvePools(ctx context.Context, in *ResolvePoolsRequest, opts ...grpc.CallOption) (*ResolvePoolsResponse, error)
+	// Notes how far adopted pools have got into their Worker. The reconciler calls it.
+	ReportDelivery(ctx context.Context, in *ReportDeliveryRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Lists a pool's revisions, newest first.
 	ListRevisions(ctx context.Context, in *ListRevisionsRequest, opts ...grpc.CallOption) (*ListRevisionsResponse, error)
 	// Makes an earlier revision's content current, as a new revision.
@@ -214,6 +220,16 @@ func (c *bootstoreServiceClient) GetPool(ctx context.Context, in *GetPoolRequest
 	return out, nil
 }
 
+func (c *bootstoreServiceClient) UpdatePool(ctx context.Context, in *UpdatePoolRequest, opts ...grpc.CallOption) (*Pool, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Pool)
+	err := c.cc.Invoke(ctx, BootstoreService_UpdatePool_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *bootstoreServiceClient) ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListPoolsResponse)
@@ -248,6 +264,16 @@ func (c *bootstoreServiceClient) ResolvePools(ctx context.Context, in *ResolvePo
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ResolvePoolsResponse)
 	err := c.cc.Invoke(ctx, BootstoreService_ResolvePools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *bootstoreServiceClient) ReportDelivery(ctx context.Context, in *ReportDeliveryRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, BootstoreService_ReportDelivery_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -469,6 +495,8 @@ type BootstoreServiceServer interface {
 	GetUserData(context.Context, *GetUserDataRequest) (*UserData, error)
 	// Returns a pool.
 	GetPool(context.Context, *GetPoolRequest) (*Pool, error)
+	// Changes a pool's autoscaler options. Over REST, those that the body names; null unsets one.
+	UpdatePool(context.Context, *UpdatePoolRequest) (*Pool, error)
 	// Lists a cluster's pools by name.
 	ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error)
 	// Deletes a pool and its revisions. Its following links end at once, and its
@@ -478,6 +506,8 @@ type BootstoreServiceServer interface {
 	ApplyPools(context.Context, *ApplyPoolsRequest) (*ApplyPoolsResponse, error)
 	// Returns several pools from one consistent state.
 	ResolvePools(context.Context, *ResolvePoolsRequest) (*ResolvePoolsResponse, error)
+	// Notes how far adopted pools have got into their Worker. The reconciler calls it.
+	ReportDelivery(context.Context, *ReportDeliveryRequest) (*emptypb.Empty, error)
 	// Lists a pool's revisions, newest first.
 	ListRevisions(context.Context, *ListRevisionsRequest) (*ListRevisionsResponse, error)
 	// Makes an earlier revision's content current, as a new revision.
@@ -551,6 +581,9 @@ func (UnimplementedBootstoreServiceServer) GetUserData(context.Context, *GetUser
 func (UnimplementedBootstoreServiceServer) GetPool(context.Context, *GetPoolRequest) (*Pool, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPool not implemented")
 }
+func (UnimplementedBootstoreServiceServer) UpdatePool(context.Context, *UpdatePoolRequest) (*Pool, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdatePool not implemented")
+}
 func (UnimplementedBootstoreServiceServer) ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPools not implemented")
 }
@@ -562,6 +595,9 @@ func (UnimplementedBootstoreServiceServer) ApplyPools(context.Context, *ApplyPoo
 }
 func (UnimplementedBootstoreServiceServer) ResolvePools(context.Context, *ResolvePoolsRequest) (*ResolvePoolsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResolvePools not implemented")
+}
+func (UnimplementedBootstoreServiceServer) ReportDelivery(context.Context, *ReportDeliveryRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportDelivery not implemented")
 }
 func (UnimplementedBootstoreServiceServer) ListRevisions(context.Context, *ListRevisionsRequest) (*ListRevisionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListRevisions not implemented")
@@ -779,6 +815,24 @@ func _BootstoreService_GetPool_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BootstoreService_UpdatePool_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdatePoolRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).UpdatePool(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_UpdatePool_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).UpdatePool(ctx, req.(*UpdatePoolRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BootstoreService_ListPools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListPoolsRequest)
 	if err := dec(in); err != nil {
@@ -847,6 +901,24 @@ func _BootstoreService_ResolvePools_Handler(srv interface{}, ctx context.Context
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(BootstoreServiceServer).ResolvePools(ctx, req.(*ResolvePoolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _BootstoreService_ReportDelivery_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportDeliveryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).ReportDelivery(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_ReportDelivery_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).ReportDelivery(ctx, req.(*ReportDeliveryRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1172,6 +1244,10 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _BootstoreService_GetPool_Handler,
 		},
 		{
+			MethodName: "UpdatePool",
+			Handler:    _BootstoreService_UpdatePool_Handler,
+		},
+		{
 			MethodName: "ListPools",
 			Handler:    _BootstoreService_ListPools_Handler,
 		},
@@ -1186,6 +1262,10 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ResolvePools",
 			Handler:    _BootstoreService_ResolvePools_Handler,
+		},
+		{
+			MethodName: "ReportDelivery",
+			Handler:    _BootstoreService_ReportDelivery_Handler,
 		},
 		{
 			MethodName: "ListRevisions",

@@ -99,7 +99,7 @@ func (x Event_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Kind.Descriptor instead.
 func (Event_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15, 0}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16, 0}
 }
 
 // The one record that describes a whole store.
@@ -272,7 +272,9 @@ type Settings struct {
 	// The region.
 	Region string `protobuf:"bytes,1,opt,name=region,proto3" json:"region,omitempty"`
 	// The tolerations.
-	Tolerations   []*Toleration `protobuf:"bytes,2,rep,name=tolerations,proto3" json:"tolerations,omitempty"`
+	Tolerations []*Toleration `protobuf:"bytes,2,rep,name=tolerations,proto3" json:"tolerations,omitempty"`
+	// The default autoscaler options, as in Pool.
+	Autoscaler    map[string]string `protobuf:"bytes,3,rep,name=autoscaler,proto3" json:"autoscaler,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +319,13 @@ func (x *Settings) GetRegion() string {
 func (x *Settings) GetTolerations() []*Toleration {
 	if x != nil {
 		return x.Tolerations
+	}
+	return nil
+}
+
+func (x *Settings) GetAutoscaler() map[string]string {
+	if x != nil {
+		return x.Autoscaler
 	}
 	return nil
 }
@@ -463,7 +472,11 @@ type Pool struct {
 	// Set for an adopted pool.
 	Source *Source `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
 	// The boot fetches since the pool was created.
-	Fetches       *Fetches `protobuf:"bytes,6,opt,name=fetches,proto3" json:"fetches,omitempty"`
+	Fetches *Fetches `protobuf:"bytes,6,opt,name=fetches,proto3" json:"fetches,omitempty"`
+	// The autoscaler options: the values of their annotations, by name without the prefix.
+	Autoscaler map[string]string `protobuf:"bytes,7,rep,name=autoscaler,proto3" json:"autoscaler,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How far an adopted pool has got into its Worker.
+	Delivery      *Delivery `protobuf:"bytes,8,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -540,6 +553,75 @@ func (x *Pool) GetFetches() *Fetches {
 	return nil
 }
 
+func (x *Pool) GetAutoscaler() map[string]string {
+	if x != nil {
+		return x.Autoscaler
+	}
+	return nil
+}
+
+func (x *Pool) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// The state of an adopted pool in its Worker.
+type Delivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the Worker has.
+	Revision uint32 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why it lacks the current one.
+	WaitReason    string `protobuf:"bytes,2,opt,name=wait_reason,json=waitReason,proto3" json:"wait_reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Delivery) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Delivery) GetWaitReason() string {
+	if x != nil {
+		return x.WaitReason
+	}
+	return ""
+}
+
 // How machines have fetched a pool.
 type Fetches struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -553,7 +635,7 @@ type Fetches struct {
 
 func (x *Fetches) Reset() {
 	*x = Fetches{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +647,7 @@ func (x *Fetches) String() string {
 func (*Fetches) ProtoMessage() {}
 
 func (x *Fetches) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[6]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +660,7 @@ func (x *Fetches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fetches.ProtoReflect.Descriptor instead.
 func (*Fetches) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Fetches) GetCount() uint32 {
@@ -618,7 +700,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +712,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +725,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -703,14 +785,16 @@ type Source struct {
 	// The content that Gardener last wrote.
 	Digest []byte `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The first revision since that content arrived.
-	Revision      uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The generation of the Worker that it or the options last came with.
+	Generation    int64 `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +806,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +819,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Source) GetWorker() string {
@@ -759,6 +843,13 @@ func (x *Source) GetRevision() uint32 {
 	return 0
 }
 
+func (x *Source) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 // Which of a pool's boot links work. A link carries the epoch of its making.
 type Links struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -772,7 +863,7 @@ type Links struct {
 
 func (x *Links) Reset() {
 	*x = Links{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +875,7 @@ func (x *Links) String() string {
 func (*Links) ProtoMessage() {}
 
 func (x *Links) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +888,7 @@ func (x *Links) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Links.ProtoReflect.Descriptor instead.
 func (*Links) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Links) GetEpoch() int64 {
@@ -831,7 +922,7 @@ type Overlap struct {
 
 func (x *Overlap) Reset() {
 	*x = Overlap{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +934,7 @@ func (x *Overlap) String() string {
 func (*Overlap) ProtoMessage() {}
 
 func (x *Overlap) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +947,7 @@ func (x *Overlap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overlap.ProtoReflect.Descriptor instead.
 func (*Overlap) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Overlap) GetFrom() int64 {
@@ -911,7 +1002,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1014,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1027,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Blob) GetSize() uint32 {
@@ -1021,7 +1112,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1124,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1137,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Release) GetTime() int64 {
@@ -1071,7 +1162,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1174,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1187,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Token) GetRole() int32 {
@@ -1133,7 +1224,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1236,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1249,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Change) GetSpace() string {
@@ -1196,7 +1287,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1299,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1312,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Event) GetKind() Event_Kind {
@@ -1286,7 +1377,7 @@ type BackupItem struct {
 
 func (x *BackupItem) Reset() {
 	*x = BackupItem{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1389,7 @@ func (x *BackupItem) String() string {
 func (*BackupItem) ProtoMessage() {}
 
 func (x *BackupItem) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1402,7 @@ func (x *BackupItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupItem.ProtoReflect.Descriptor instead.
 func (*BackupItem) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BackupItem) GetSpace() string {
@@ -1411,7 +1502,7 @@ type BackupRecord struct {
 
 func (x *BackupRecord) Reset() {
 	*x = BackupRecord{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1514,7 @@ func (x *BackupRecord) String() string {
 func (*BackupRecord) ProtoMessage() {}
 
 func (x *BackupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1527,7 @@ func (x *BackupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRecord.ProtoReflect.Descriptor instead.
 func (*BackupRecord) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *BackupRecord) GetTable() uint32 {
@@ -1481,10 +1572,16 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x06roster\x18\x04 \x01(\x06R\x06roster\x12/\n" +
 	"\x05bases\x18\x05 \x03(\v2\x19.bootstore.record.v1.BaseR\x05bases\x12%\n" +
 	"\x0eoldest_release\x18\x06 \x01(\x03R\roldestRelease\x12\x10\n" +
-	"\x03key\x18\a \x01(\rR\x03key\"e\n" +
+	"\x03key\x18\a \x01(\rR\x03key\"\xf3\x01\n" +
 	"\bSettings\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12A\n" +
-	"\vtolerations\x18\x02 \x03(\v2\x1f.bootstore.record.v1.TolerationR\vtolerations\"4\n" +
+	"\vtolerations\x18\x02 \x03(\v2\x1f.bootstore.record.v1.TolerationR\vtolerations\x12M\n" +
+	"\n" +
+	"autoscaler\x18\x03 \x03(\v2-.bootstore.record.v1.Settings.AutoscalerEntryR\n" +
+	"autoscaler\x1a=\n" +
+	"\x0fAutoscalerEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"4\n" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1493,14 +1590,25 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x14\n" +
 	"\x05waste\x18\x03 \x01(\rR\x05waste\x12\x16\n" +
-	"\x06splits\x18\x04 \x01(\rR\x06splits\"\x8e\x02\n" +
+	"\x06splits\x18\x04 \x01(\rR\x06splits\"\xd3\x03\n" +
 	"\x04Pool\x127\n" +
 	"\acurrent\x18\x01 \x01(\v2\x1d.bootstore.record.v1.RevisionR\acurrent\x12\x16\n" +
 	"\x06pruned\x18\x02 \x01(\rR\x06pruned\x120\n" +
 	"\x05links\x18\x03 \x01(\v2\x1a.bootstore.record.v1.LinksR\x05links\x12\x16\n" +
 	"\x06serial\x18\x04 \x01(\x04R\x06serial\x123\n" +
 	"\x06source\x18\x05 \x01(\v2\x1b.bootstore.record.v1.SourceR\x06source\x126\n" +
-	"\afetches\x18\x06 \x01(\v2\x1c.bootstore.record.v1.FetchesR\afetches\"<\n" +
+	"\afetches\x18\x06 \x01(\v2\x1c.bootstore.record.v1.FetchesR\afetches\x12I\n" +
+	"\n" +
+	"autoscaler\x18\a \x03(\v2).bootstore.record.v1.Pool.AutoscalerEntryR\n" +
+	"autoscaler\x129\n" +
+	"\bdelivery\x18\b \x01(\v2\x1d.bootstore.record.v1.DeliveryR\bdelivery\x1a=\n" +
+	"\x0fAutoscalerEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
+	"\bDelivery\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\rR\brevision\x12\x1f\n" +
+	"\vwait_reason\x18\x02 \x01(\tR\n" +
+	"waitReason\"<\n" +
 	"\aFetches\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x1b\n" +
 	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\xb3\x01\n" +
@@ -1512,11 +1620,14 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x16\n" +
 	"\x06author\x18\x06 \x01(\tR\x06author\x12\x1f\n" +
 	"\vrollback_of\x18\a \x01(\rR\n" +
-	"rollbackOf\"T\n" +
+	"rollbackOf\"t\n" +
 	"\x06Source\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\rR\brevision\"W\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x04 \x01(\x03R\n" +
+	"generation\"W\n" +
 	"\x05Links\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x128\n" +
 	"\boverlaps\x18\x02 \x03(\v2\x1c.bootstore.record.v1.OverlapR\boverlaps\"j\n" +
@@ -1589,7 +1700,7 @@ func file_bootstore_record_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_bootstore_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_bootstore_record_v1_record_proto_goTypes = []any{
 	(Event_Kind)(0),      // 0: bootstore.record.v1.Event.Kind
 	(*Header)(nil),       // 1: bootstore.record.v1.Header
@@ -1598,39 +1709,45 @@ var file_bootstore_record_v1_record_proto_goTypes = []any{
 	(*Toleration)(nil),   // 4: bootstore.record.v1.Toleration
 	(*Base)(nil),         // 5: bootstore.record.v1.Base
 	(*Pool)(nil),         // 6: bootstore.record.v1.Pool
-	(*Fetches)(nil),      // 7: bootstore.record.v1.Fetches
-	(*Revision)(nil),     // 8: bootstore.record.v1.Revision
-	(*Source)(nil),       // 9: bootstore.record.v1.Source
-	(*Links)(nil),        // 10: bootstore.record.v1.Links
-	(*Overlap)(nil),      // 11: bootstore.record.v1.Overlap
-	(*Blob)(nil),         // 12: bootstore.record.v1.Blob
-	(*Release)(nil),      // 13: bootstore.record.v1.Release
-	(*Token)(nil),        // 14: bootstore.record.v1.Token
-	(*Change)(nil),       // 15: bootstore.record.v1.Change
-	(*Event)(nil),        // 16: bootstore.record.v1.Event
-	(*BackupItem)(nil),   // 17: bootstore.record.v1.BackupItem
-	(*BackupRecord)(nil), // 18: bootstore.record.v1.BackupRecord
-	nil,                  // 19: bootstore.record.v1.Header.KeysEntry
+	(*Delivery)(nil),     // 7: bootstore.record.v1.Delivery
+	(*Fetches)(nil),      // 8: bootstore.record.v1.Fetches
+	(*Revision)(nil),     // 9: bootstore.record.v1.Revision
+	(*Source)(nil),       // 10: bootstore.record.v1.Source
+	(*Links)(nil),        // 11: bootstore.record.v1.Links
+	(*Overlap)(nil),      // 12: bootstore.record.v1.Overlap
+	(*Blob)(nil),         // 13: bootstore.record.v1.Blob
+	(*Release)(nil),      // 14: bootstore.record.v1.Release
+	(*Token)(nil),        // 15: bootstore.record.v1.Token
+	(*Change)(nil),       // 16: bootstore.record.v1.Change
+	(*Event)(nil),        // 17: bootstore.record.v1.Event
+	(*BackupItem)(nil),   // 18: bootstore.record.v1.BackupItem
+	(*BackupRecord)(nil), // 19: bootstore.record.v1.BackupRecord
+	nil,                  // 20: bootstore.record.v1.Header.KeysEntry
+	nil,                  // 21: bootstore.record.v1.Settings.AutoscalerEntry
+	nil,                  // 22: bootstore.record.v1.Pool.AutoscalerEntry
 }
 var file_bootstore_record_v1_record_proto_depIdxs = []int32{
-	19, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
+	20, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
 	3,  // 1: bootstore.record.v1.Cluster.settings:type_name -> bootstore.record.v1.Settings
 	5,  // 2: bootstore.record.v1.Cluster.bases:type_name -> bootstore.record.v1.Base
 	4,  // 3: bootstore.record.v1.Settings.tolerations:type_name -> bootstore.record.v1.Toleration
-	8,  // 4: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
-	10, // 5: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
-	9,  // 6: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
-	7,  // 7: bootstore.record.v1.Pool.fetches:type_name -> bootstore.record.v1.Fetches
-	11, // 8: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
-	16, // 9: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
-	0,  // 10: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
-	10, // 11: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
-	18, // 12: bootstore.record.v1.BackupItem.record:type_name -> bootstore.record.v1.BackupRecord
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	21, // 4: bootstore.record.v1.Settings.autoscaler:type_name -> bootstore.record.v1.Settings.AutoscalerEntry
+	9,  // 5: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
+	11, // 6: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
+	10, // 7: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
+	8,  // 8: bootstore.record.v1.Pool.fetches:type_name -> bootstore.record.v1.Fetches
+	22, // 9: bootstore.record.v1.Pool.autoscaler:type_name -> bootstore.record.v1.Pool.AutoscalerEntry
+	7,  // 10: bootstore.record.v1.Pool.delivery:type_name -> bootstore.record.v1.Delivery
+	12, // 11: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
+	17, // 12: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
+	0,  // 13: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
+	11, // 14: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
+	19, // 15: bootstore.record.v1.BackupItem.record:type_name -> bootstore.record.v1.BackupRecord
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_record_v1_record_proto_init() }
@@ -1638,11 +1755,11 @@ func file_bootstore_record_v1_record_proto_init() {
 	if File_bootstore_record_v1_record_proto != nil {
 		return
 	}
-	file_bootstore_record_v1_record_proto_msgTypes[11].OneofWrappers = []any{
+	file_bootstore_record_v1_record_proto_msgTypes[12].OneofWrappers = []any{
 		(*Blob_Frame)(nil),
 		(*Blob_FrameSize)(nil),
 	}
-	file_bootstore_record_v1_record_proto_msgTypes[16].OneofWrappers = []any{
+	file_bootstore_record_v1_record_proto_msgTypes[17].OneofWrappers = []any{
 		(*BackupItem_Content)(nil),
 		(*BackupItem_Removed)(nil),
 		(*BackupItem_Record)(nil),
@@ -1654,7 +1771,7 @@ func file_bootstore_record_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_record_v1_record_proto_rawDesc), len(file_bootstore_record_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
