@@ -25,7 +25,7 @@ func (s *Server) serveHTTP(listener net.Listener, api *service.Service) error {
 	if err != nil {
 		return err
 	}
-	rest, err := gateway.New(s.lifetime, conn, s.authority)
+	rest, err := gateway.New(s.lifetime, api.Local(conn), s.authority, api.Uploads)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
 	}
 }
 
-// connectInMemory gives the gateway a connection to the service that needs no certificate.
+// connectInMemory gives the gateway a connection for streams that needs no certificate.
 func (s *Server) connectInMemory(api *service.Service) (*grpc.ClientConn, error) {
 	listener, server := bufconn.Listen(128<<10), newGRPCServer(api)
 	s.serve(listener, server.Serve)

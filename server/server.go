@@ -18,6 +18,7 @@ import (
 
 	"github.com/bootstore/bootstore/server/auth"
 	"github.com/bootstore/bootstore/server/boot"
+	"github.com/bootstore/bootstore/server/budget"
 	"github.com/bootstore/bootstore/server/link"
 	"github.com/bootstore/bootstore/server/policy"
 	"github.com/bootstore/bootstore/server/reload"
@@ -163,13 +164,12 @@ func (s *Server) listen() (err error) {
 		return fmt.Errorf("set --boot-url: %w", err)
 	}
 	api := service.New(service.Config{
-		Store: s.store, Authority: s.authority, BootURL: s.BootURL, BootCA: s.bootCA,
+		Store: s.store, Authority: s.authority, BootURL: s.BootURL, BootCA: s.bootCA, Uploads: budget.New(),
 		Logger: s.config.Logger, Metrics: s.registry, Lifetime: s.lifetime,
 	})
 	s.api.Store(api)
 	s.serveGRPC(grpcListener, api)
-	s.serveBoot(bootListener)
-	return s.serveHTTP(httpListener, api)
+	return errors.Join(s.serveBoot(bootListener), s.serveHTTP(httpListener, api))
 }
 
 // stubsChanged makes watchers connect again, which tells them to render their stubs anew.
@@ -190,7 +190,12 @@ func (s *Server) serve(listener net.Listener, loop func(net.Listener) error) {
 	})
 }
 
-func (s *Server) serveBoot(listener net.Listener) {
+func (s *Server) serveBoot(listener net.Listener) error {
+	listener, err := boot.Tune(listener)
+	if err != nil {
+		return fmt.Errorf("--boot-addr: %w", err)
+	}
+	s.closers = append(s.closers, listener.Close)
 	config := boot.Config{Store: s.store, Keys: s.keys.Get, PathPrefix: s.BootURL.Path(), MaxConnections: int(s.config.BootMaxConnections), Metrics: s.registry}
 	if s.config.AccessLog {
 		config.AccessLog = s.config.Logger
@@ -198,4 +203,5 @@ func (s *Server) serveBoot(listener net.Listener) {
 	server := boot.New(config)
 	s.drains = append(s.drains, server.Shutdown)
 	s.serve(s.secure(listener, "http/1.1"), server.Serve)
+	return nil
 }

@@ -23,7 +23,9 @@ func (s *Server) loadCertificate() error {
 	}
 	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil, nil) })
 	s.tls = &tls.Config{
-		MinVersion:     tls.VersionTLS12,
+		MinVersion: tls.VersionTLS12,
+		// A reply is of use only whole, and a machine connects once.
+		DynamicRecordSizingDisabled: true, SessionTicketsDisabled: true,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Get(), nil },
 	}
 	return nil

@@ -12,11 +12,8 @@ import (
 	"github.com/bootstore/bootstore/storage/limits"
 )
 
-const (
-	bodyTimeout = 5 * time.Minute
-	// maxPreallocation bounds what a Content-Length alone makes the server set aside.
-	maxPreallocation = 1 << 20
-)
+// A body may take bodyTimeout, and a second more for each slowRate bytes.
+const bodyTimeout, slowRate = 30 * time.Second, 256 << 10
 
 // body is a request's body, read whole. The codec takes its bytes without a copy.
 type body struct {
@@ -24,30 +21,36 @@ type body struct {
 	data []byte
 }
 
-func bufferBody(w http.ResponseWriter, r *http.Request) error {
+// bufferBody reads a body within the budget of uploads. Call release when it is dealt with.
+func (g *gateway) bufferBody(w http.ResponseWriter, r *http.Request) (release func(), err error) {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return fault.Invalid.Errorf("a body with a Content-Encoding is not accepted: send the bytes as they should be stored")
+		return nil, fault.Invalid.Errorf("a body with a Content-Encoding is not accepted: send the bytes as they should be stored")
 	}
 	limit, unit := int64(limits.Message), "request"
 	if segments := strings.Split(r.URL.Path, "/"); len(segments) > 4 && segments[4] == "blobs" || len(segments) == 7 && segments[6] == "userdata" {
 		limit, unit = limits.Payload, "payload"
 	}
-	tooLarge := func() error {
-		return fault.TooLarge.Errorf("the body is past the limit of %d MiB a %s", limit>>20, unit)
+	tooLarge, size := fault.TooLarge.Errorf("the body is past the limit of %d MiB a %s", limit>>20, unit), r.ContentLength
+	if size > limit {
+		return nil, tooLarge
+	} else if size < 0 {
+		size = limit
 	}
-	if r.ContentLength > limit {
-		return tooLarge()
+	if release, err = g.uploads.Take(r.Context(), size); err != nil {
+		return nil, err
 	}
 	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // fails only if the connection is gone, as the read then does
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxPreallocation)+bytes.MinRead))
-	_, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge()
-	} else if err != nil {
-		return fault.Invalid.Errorf("the body broke off: %w", err)
+	// This fails only if the connection is gone, as the read then does.
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout + time.Duration(size/slowRate)*time.Second))
+	buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	if _, err = buffer.ReadFrom(http.MaxBytesReader(w, r.Body, limit)); err != nil {
+		release()
+		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+			return nil, tooLarge
+		}
+		return nil, fault.Invalid.Errorf("the body broke off: %w", err)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	r.Body = body{io.NopCloser(buffer), buffer.Bytes()}
-	return nil
+	return release, nil
 }

@@ -17,6 +17,7 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/apierror"
 	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/budget"
 	"github.com/bootstore/bootstore/server/service"
 	"github.com/bootstore/bootstore/storage/fault"
 )
@@ -24,13 +25,14 @@ import (
 type gateway struct {
 	mux       *runtime.ServeMux
 	authority auth.Authority
+	uploads   *budget.Budget
 }
 
 type requestKey struct{}
 
 // New returns the handler of all /v1 routes. Conn leads to the service.
-func New(ctx context.Context, conn grpc.ClientConnInterface, authority auth.Authority) (http.Handler, error) {
-	g := &gateway{authority: authority}
+func New(ctx context.Context, conn grpc.ClientConnInterface, authority auth.Authority, uploads *budget.Budget) (http.Handler, error) {
+	g := &gateway{authority: authority, uploads: uploads}
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec{}),
 		runtime.WithMiddlewares(g.admit),
@@ -62,7 +64,10 @@ func (g *gateway) admit(next runtime.HandlerFunc) runtime.HandlerFunc {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		_, err := g.authority.Authenticate(r.Context(), r.Header.Get("Authorization"))
 		if err == nil && r.ContentLength != 0 {
-			err = bufferBody(w, r)
+			var release func()
+			if release, err = g.bufferBody(w, r); err == nil {
+				defer release()
+			}
 		}
 		if err != nil {
 			writeError(w, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -13,9 +14,9 @@ import (
 	"github.com/bootstore/bootstore/storage"
 )
 
-// GatewayNetwork is the network name of the REST gateway's in-memory connection.
-// Only there is PeerHeader believed.
-const GatewayNetwork = "bufconn"
+// gatewayNetwork is the network name of the REST gateway's in-memory connection.
+// Only there and in a local call is PeerHeader believed.
+const gatewayNetwork = "bufconn"
 
 // PeerHeader is the metadata in which the gateway names its own caller.
 const PeerHeader = "bootstore-peer"
@@ -79,12 +80,9 @@ func outcome(reply any) []slog.Attr {
 }
 
 func peerOf(ctx context.Context) string {
-	p, ok := peer.FromContext(ctx)
-	if !ok {
-		return ""
+	p, remote := peer.FromContext(ctx)
+	if remote && p.Addr.Network() != gatewayNetwork {
+		return p.Addr.String()
 	}
-	if values := metadata.ValueFromIncomingContext(ctx, PeerHeader); p.Addr.Network() == GatewayNetwork && len(values) > 0 {
-		return values[0]
-	}
-	return p.Addr.String()
+	return strings.Join(metadata.ValueFromIncomingContext(ctx, PeerHeader), "")
 }

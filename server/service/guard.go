@@ -14,10 +14,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/apierror"
 	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/budget"
 	"github.com/bootstore/bootstore/storage/fault"
 )
 
@@ -41,6 +43,7 @@ const (
 // them, because an interceptor runs only after the request has been buffered.
 type guard struct {
 	authority auth.Authority
+	uploads   *budget.Budget
 	log       *slog.Logger
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
@@ -50,6 +53,7 @@ func newGuard(config Config) *guard {
 	metrics := promauto.With(config.Metrics)
 	return &guard{
 		authority: config.Authority,
+		uploads:   config.Uploads,
 		log:       config.Logger,
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "bootstore_api_requests_total", Help: "API calls over gRPC and REST, by method and gRPC code.",
@@ -82,6 +86,8 @@ type call struct {
 	*method
 	caller  auth.Identity
 	request any
+	// release, if set, gives back the request's part of the upload budget.
+	release func()
 }
 
 type callerKey struct{}
@@ -98,6 +104,21 @@ func (c *call) authenticate(ctx context.Context) (err error) {
 		authorization = values[0]
 	}
 	c.caller, err = c.authority.Authenticate(ctx, authorization)
+	return err
+}
+
+// receive reads a request, within the budget if it may be an upload. The gateway has done that for its own.
+func (c *call) receive(ctx context.Context, read func(any) error, request any) error {
+	if c.role != write || isLocal(ctx) {
+		return read(request)
+	}
+	release, err := c.uploads.Receive(ctx, func() (int, error) {
+		err := read(request)
+		return proto.Size(request.(proto.Message)), err
+	})
+	if err == nil {
+		c.release = release
+	}
 	return err
 }
 
@@ -147,11 +168,14 @@ func (m *method) unary(next grpc.MethodHandler) grpc.MethodHandler {
 		start, c := time.Now(), &call{method: m}
 		if err = c.authenticate(ctx); err == nil {
 			reply, err = next(service, context.WithValue(ctx, callerKey{}, c), func(request any) error {
-				if err := receive(request); err != nil {
+				if err := c.receive(ctx, receive, request); err != nil {
 					return err
 				}
 				return c.authorize(request)
 			}, nil)
+		}
+		if c.release != nil {
+			c.release()
 		}
 		duration.Observe(time.Since(start).Seconds())
 		return reply, c.finish(ctx, reply, err)

@@ -12,6 +12,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/auth"
+	"github.com/bootstore/bootstore/server/budget"
 	"github.com/bootstore/bootstore/server/link"
 	"github.com/bootstore/bootstore/storage"
 )
@@ -23,6 +24,7 @@ type Config struct {
 	BootURL   link.BaseURL
 	// BootCA returns the certificates that stubs must trust, or nil.
 	BootCA  func() []byte
+	Uploads *budget.Budget
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 	// Lifetime ends when the server begins to shut down, and with it all watches.

@@ -43,7 +43,7 @@ type Seed struct {
 	Dynamic *dynamic.DynamicClient
 	// Kubeconfig is the reconciler's.
 	Kubeconfig string
-	Etcd *envtest.Etcd
+	Etcd       *envtest.Etcd
 
 	t        testing.TB
 	auditLog string

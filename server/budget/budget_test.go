@@ -1,0 +1,39 @@
+package budget_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bootstore/bootstore/server/budget"
+	"github.com/bootstore/bootstore/storage/fault"
+)
+
+func TestLargeUploadsWaitForRoomAndSmallOnesPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New()
+		release, err := b.Take(t.Context(), 60<<20)
+		require.NoError(t, err)
+		_, err = b.Receive(t.Context(), func() (int, error) { return 16 << 20, nil })
+		require.ErrorIs(t, err, fault.Unavailable)
+		_, err = b.Take(t.Context(), 11<<10)
+		require.NoError(t, err)
+		time.AfterFunc(time.Second, release)
+		_, err = b.Take(t.Context(), 16<<20)
+		require.NoError(t, err)
+	})
+}
+
+func TestStalledSendersDoNotBlockOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := budget.New()
+		for range 10 {
+			go func() { _, _ = b.Receive(t.Context(), func() (int, error) { <-t.Context().Done(); return 0, nil }) }()
+		}
+		synctest.Wait()
+		_, err := b.Receive(t.Context(), func() (int, error) { return 1, nil })
+		require.NoError(t, err)
+	})
+}
