@@ -1,11 +1,13 @@
 TOOLS := $(CURDIR)/.tools
 BIN := $(TOOLS)/bin
+# Without gRPC's trace page the linker can drop unused methods: a third of the size.
+TAGS := grpcnotrace
 
 .PHONY: build test bench sizing dist lint generate verify
 
 ## build: both programs, in bin/
 build:
-	go build -o bin/ ./cmd/...
+	go build -tags $(TAGS) -o bin/ ./cmd/...
 
 ## test: every test, against real programs that it fetches into .tools/
 test:

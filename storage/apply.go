@@ -10,6 +10,7 @@ import (
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	"github.com/bootstore/bootstore/storage/digest"
 	"github.com/bootstore/bootstore/storage/fault"
+	"github.com/bootstore/bootstore/storage/parallel"
 )
 
 // Write sets the content of one pool.
@@ -43,8 +44,8 @@ func (s *Store) Apply(ctx context.Context, cluster string, origin Origin, writes
 		return nil, err
 	}
 	digests, h := make([]digest.Digest, len(writes)), hints{dryRun: dryRun}
+	_ = parallel.Each(len(writes), func(i int) error { digests[i] = digest.Of(writes[i].Data); return nil })
 	for i, w := range writes {
-		digests[i] = digest.Of(w.Data)
 		h.keys, h.bytes = append(h.keys, poolKey(w.Pool), blobKey(digests[i])), h.bytes+len(w.Data)
 	}
 	return update(ctx, s, cluster, h, func(tx *txn) (pools []Pool, err error) {
@@ -52,7 +53,7 @@ func (s *Store) Apply(ctx context.Context, cluster string, origin Origin, writes
 			pools, err = tx.admit(origin, writes)
 		}
 		for i := 0; i < len(pools) && err == nil; i++ {
-			err = tx.write(&pools[i], origin, writes[i], digests[i])
+			err = tx.write(&pools[i], origin, writes[i], digests[i], dryRun)
 		}
 		return pools, err
 	})
@@ -121,7 +122,7 @@ func (p Pool) expect(revision *uint32) error {
 	}
 }
 
-func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest) error {
+func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest, dryRun bool) error {
 	newOptions, err := pool.setAutoscaler(w.Autoscaler, origin)
 	if err != nil {
 		return err
@@ -130,7 +131,7 @@ func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest) error 
 	isCurrent, adopts := bytes.Equal(current, d[:]), origin.Worker != "" && w.Data != nil
 	newSource := adopts && !bytes.Equal(pool.GetSource().GetDigest(), d[:])
 	// Content that is current is written all the same, which repairs it if it is damaged.
-	if pool.Unchanged = isCurrent || origin.Worker != "" && !newSource; isCurrent || !pool.Unchanged {
+	if pool.Unchanged = isCurrent || origin.Worker != "" && !newSource; (isCurrent || !pool.Unchanged) && !dryRun {
 		if err := tx.ensureBlob(d, w.Data, current); err != nil {
 			return err
 		}

@@ -3,62 +3,65 @@ package storage
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	"github.com/bootstore/bootstore/storage/fault"
 )
 
-// fetches holds the counts of boot fetches that are not saved yet. A fetch must
-// not wait for a write, so a crash loses them.
+// tally is a number of boot fetches, and the time of the last.
+type tally struct {
+	count uint32
+	last  int64
+}
+
+func tallyOf(pool Pool) tally {
+	return tally{pool.GetFetches().GetCount(), pool.GetFetches().GetLastTime()}
+}
+
+func (t tally) plus(other tally) tally {
+	return tally{uint32(min(uint64(t.count)+uint64(other.count), math.MaxUint32)), max(t.last, other.last)}
+}
+
+// fetches holds the tallies that are not saved yet, by cluster and pool. A fetch
+// must not wait for a write, so a crash loses them.
 type fetches struct {
-	mu     sync.Mutex
-	byPool map[poolID]*recordv1.Fetches
+	mu      sync.Mutex
+	unsaved map[string]map[string]tally
 }
 
-func addFetches(sum *recordv1.Fetches, count uint32, last int64) {
-	sum.Count, sum.LastTime = uint32(min(uint64(sum.GetCount())+uint64(count), math.MaxUint32)), max(sum.GetLastTime(), last)
-}
-
-func (f *fetches) add(id poolID, count uint32, last int64) {
+func (f *fetches) add(cluster, pool string, t tally) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	sum := f.byPool[id]
-	if sum == nil {
-		sum = &recordv1.Fetches{}
-		f.byPool[id] = sum
+	pools := f.unsaved[cluster]
+	if pools == nil {
+		pools = map[string]tally{}
+		f.unsaved[cluster] = pools
 	}
-	addFetches(sum, count, last)
+	pools[pool] = pools[pool].plus(t)
 }
 
 // CountFetch notes that a machine fetched through a link.
-func (s *Store) CountFetch(link Link) { s.fetches.add(poolID{link.Cluster, link.Pool}, 1, s.now()) }
+func (s *Store) CountFetch(link Link) { s.fetches.add(link.Cluster, link.Pool, tally{1, s.now()}) }
 
 // Fetches returns a pool's saved count, and what this replica has counted since.
 func (s *Store) Fetches(pool Pool) (count uint32, lastTime int64) {
 	s.fetches.mu.Lock()
 	defer s.fetches.mu.Unlock()
-	var sum recordv1.Fetches
-	for _, part := range []*recordv1.Fetches{pool.GetFetches(), s.fetches.byPool[poolID{pool.Cluster, pool.Name}]} {
-		addFetches(&sum, part.GetCount(), part.GetLastTime())
-	}
-	return sum.GetCount(), sum.GetLastTime()
+	sum := tallyOf(pool).plus(s.fetches.unsaved[pool.Cluster][pool.Name])
+	return sum.count, sum.last
 }
 
 // SaveFetches adds this replica's counts to the pools' records. That is no event.
 func (s *Store) SaveFetches(ctx context.Context) (err error) {
-	if s.Ready() != nil {
-		return nil
-	}
-	clusters := map[string][]poolID{}
 	s.fetches.mu.Lock()
-	for id := range s.fetches.byPool {
-		clusters[id.cluster] = append(clusters[id.cluster], id)
-	}
+	clusters := slices.Collect(maps.Keys(s.fetches.unsaved))
 	s.fetches.mu.Unlock()
-	for cluster, ids := range clusters {
-		failure := s.saveFetches(ctx, cluster, ids)
+	for i := 0; i < len(clusters) && s.Ready() == nil; i++ {
+		failure := s.saveFetches(ctx, clusters[i])
 		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, fault.Damaged) {
 			break
 		}
@@ -66,31 +69,28 @@ func (s *Store) SaveFetches(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Store) saveFetches(ctx context.Context, cluster string, ids []poolID) error {
-	taken := make([]*recordv1.Fetches, len(ids))
+func (s *Store) saveFetches(ctx context.Context, cluster string) error {
 	s.fetches.mu.Lock()
-	for i, id := range ids {
-		taken[i] = s.fetches.byPool[id]
-		delete(s.fetches.byPool, id)
-	}
+	taken := s.fetches.unsaved[cluster]
+	delete(s.fetches.unsaved, cluster)
 	s.fetches.mu.Unlock()
-	err := mutate(ctx, s, cluster, hints{keys: keysOf(ids, func(id poolID) Key { return poolKey(id.pool) })}, func(tx *txn) error {
-		for i, id := range ids {
-			pool, err := tx.anyPool(id.pool, nil)
+	err := mutate(ctx, s, cluster, hints{keys: keysOf(slices.Collect(maps.Keys(taken)), poolKey)}, func(tx *txn) error {
+		for name, t := range taken {
+			pool, err := tx.anyPool(name, nil)
 			if err != nil {
 				return err
 			}
-			if pool.live() {
-				saved := pool.GetFetches()
-				pool.Fetches = &recordv1.Fetches{Count: saved.GetCount(), LastTime: saved.GetLastTime()}
-				addFetches(pool.Fetches, taken[i].GetCount(), taken[i].GetLastTime())
-				tx.put(poolKey(id.pool), pool.Pool)
+			if sum := tallyOf(pool).plus(t); pool.live() {
+				pool.Fetches = &recordv1.Fetches{Count: sum.count, LastTime: sum.last}
+				tx.put(poolKey(name), pool.Pool)
 			}
 		}
 		return nil
 	})
-	for i := 0; i < len(ids) && err != nil; i++ {
-		s.fetches.add(ids[i], taken[i].GetCount(), taken[i].GetLastTime())
+	if err != nil {
+		for name, t := range taken {
+			s.fetches.add(cluster, name, t)
+		}
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// pollInterval is how often a replica asks a shared backend for news.
 	// Unlike a subscription, asking cannot miss a change or an outage.
-	pollInterval = 200 * time.Millisecond
+	pollInterval = 400 * time.Millisecond
 	pollTimeout  = 2 * time.Second
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bootstore/bootstore/storage/fault"
 	"github.com/bootstore/bootstore/storage/limits"
+	"github.com/bootstore/bootstore/storage/parallel"
 )
 
 // Resolve calls use with the named pools, or with no names all, from one state.
@@ -30,7 +31,7 @@ func (s *Store) Resolve(ctx context.Context, cluster string, names []string, use
 }
 
 // EachContent calls fn with the index and current content of each pool of one
-// cluster. It loads a bounded amount at a time.
+// cluster. It loads a bounded amount at a time, and may make several calls at once.
 func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, data []byte)) error {
 	for start := 0; start < len(pools); {
 		var ids []blobID
@@ -42,10 +43,8 @@ func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, da
 		if err != nil {
 			return held(err)
 		}
-		for _, id := range ids {
-			fn(start, content[id])
-			start++
-		}
+		_ = parallel.Each(len(ids), func(i int) error { fn(start+i, content[ids[i]]); return nil })
+		start += len(ids)
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func Open(ctx context.Context, backend Backend, opts Options) (*Store, error) {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Store{backend: backend, opts: opts, loads: make(chan struct{}, maxLoads)}
-	s.fetches.byPool = map[poolID]*recordv1.Fetches{}
+	s.fetches.unsaved = map[string]map[string]tally{}
 	s.lifetime, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.caches.Store(newCaches(opts.CacheBytes))
 	s.writers.queues = map[string][]*operation{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,16 +52,19 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 		writes[i] = &bootstorev1.PoolWrite{Name: file.pool, Content: &bootstorev1.PoolWrite_UserData{UserData: data}}
 	}
 	batches := client.Batches(writes)
+	// A step that was checked and needs no cleaning is stored without a second check.
+	clean := make([]bool, len(batches))
 	send := func(verb string, validateOnly bool) (*bootstorev1.ApplyPoolsResponse, error) {
 		all := &bootstorev1.ApplyPoolsResponse{}
 		for i, batch := range batches {
 			show(verb+" %d pools, step %d of %d", len(writes), i+1, len(batches))
-			reply, err := s.ApplyPools(s.ctx, &bootstorev1.ApplyPoolsRequest{Cluster: s.cluster, Pools: batch, Exact: exact, ValidateOnly: validateOnly})
+			reply, err := s.ApplyPools(s.ctx, &bootstorev1.ApplyPoolsRequest{Cluster: s.cluster, Pools: batch, Exact: exact || clean[i], ValidateOnly: validateOnly})
 			if err != nil && i > 0 && !validateOnly {
 				return nil, fmt.Errorf("only the first %d pools are stored; run this again for the rest: %w", len(all.GetPools()), err)
 			} else if err != nil {
 				return nil, err
 			}
+			clean[i] = !slices.ContainsFunc(reply.GetPools(), func(p *bootstorev1.Pool) bool { return len(p.GetChanges()) > 0 })
 			all.Pools = append(all.Pools, reply.GetPools()...)
 		}
 		return all, nil

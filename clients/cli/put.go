@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -41,20 +42,23 @@ func (l Local) put() *cobra.Command {
 
 // readPayload reads a file, or standard input for "-".
 func (s *session) readPayload(path string) ([]byte, error) {
-	input, name := s.cmd.InOrStdin(), "standard input"
+	input, name, data := s.cmd.InOrStdin(), "standard input", &bytes.Buffer{}
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
+		if info, err := file.Stat(); err == nil {
+			data.Grow(int(min(info.Size(), limits.Payload)) + bytes.MinRead)
+		}
 		input, name = file, path
 	}
-	data, err := io.ReadAll(io.LimitReader(input, limits.Payload+1))
-	if len(data) > limits.Payload {
+	_, err := data.ReadFrom(io.LimitReader(input, limits.Payload+1))
+	if data.Len() > limits.Payload {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB a payload", name, limits.Payload>>20)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 func writtenTable(pools ...*bootstorev1.Pool) []row {

@@ -9,6 +9,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/storage/digest"
+	"github.com/bootstore/bootstore/storage/parallel"
 )
 
 // verify fails a call with DATA_LOSS if content in its reply does not have its digest.
@@ -29,11 +30,12 @@ func verify(ctx context.Context, method string, request, reply any, conn *grpc.C
 		return check(content.GetUserData(), content.GetDigest())
 	case *bootstorev1.ResolvePoolsRequest:
 		resolved, _ := reply.(*bootstorev1.ResolvePoolsResponse)
-		for _, pool := range resolved.GetPools() {
-			if (request.GetIncludeUserData() || pool.UserData != nil) && err == nil {
-				err = check(pool.GetUserData(), pool.GetDigest())
+		return parallel.Each(len(resolved.GetPools()), func(i int) error {
+			if pool := resolved.GetPools()[i]; request.GetIncludeUserData() || pool.UserData != nil {
+				return check(pool.GetUserData(), pool.GetDigest())
 			}
-		}
+			return nil
+		})
 	}
 	return err
 }

@@ -42,6 +42,7 @@ func rootCommand() *cobra.Command {
 				return err
 			}
 			defer o.reconciler.Store.Close()
+			program.SaveMemory()
 			return reconciler.Run(cmd.Context(), o.reconciler)
 		},
 	}

@@ -18,6 +18,7 @@ func serveCommand() *cobra.Command {
 			if config.Logger, err = logging.Logger(); err != nil {
 				return err
 			}
+			program.SaveMemory()
 			running, err := server.Start(cmd.Context(), config)
 			if err != nil {
 				return err

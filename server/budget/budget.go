@@ -47,7 +47,7 @@ func (b *Budget) Take(ctx context.Context, size int64) (release func(), err erro
 }
 
 // slowSender is how long an upload of unknown size holds up the next while it arrives.
-const slowSender = 250 * time.Millisecond
+const slowSender = time.Second
 
 // Receive is Take for an upload whose size shows only once receive has read it.
 // Few such run at once, and one that finds no room keeps the next from starting.

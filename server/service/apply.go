@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/bootstore/bootstore/clients/autoscaler"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/fault"
 	"github.com/bootstore/bootstore/storage/limits"
+	"github.com/bootstore/bootstore/storage/parallel"
 )
 
 // maxName is Kubernetes' limit on names.
@@ -40,10 +42,12 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	if err := storage.CheckPoolCount(len(req.GetPools())); err != nil {
 		return nil, err
 	}
-	writes, changes, total := make([]storage.Write, len(req.GetPools())), make([][]string, len(req.GetPools())), 0
-	for i, w := range req.GetPools() {
+	writes, changes := make([]storage.Write, len(req.GetPools())), make([][]string, len(req.GetPools()))
+	var total atomic.Int64
+	if err := parallel.Each(len(writes), func(i int) error {
+		w := req.GetPools()[i]
 		if err := storage.CheckName("pool", w.GetName()); err != nil {
-			return nil, err
+			return err
 		}
 		var options map[string]string
 		content, err := s.contentOf(ctx, req, w)
@@ -51,13 +55,16 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 			options, err = autoscaler.Texts(w.GetAutoscaler())
 		}
 		if err != nil {
-			return nil, fmt.Errorf("pool %q: %w", w.GetName(), err)
+			return fmt.Errorf("pool %q: %w", w.GetName(), err)
 		}
-		if total += len(content.Data); total > limits.Message {
-			return nil, fault.TooLarge.Errorf("the pools' content is past the limit of %d MiB a request", limits.Message>>20)
+		if total.Add(int64(len(content.Data))) > limits.Message {
+			return fault.TooLarge.Errorf("the pools' content is past the limit of %d MiB a request", limits.Message>>20)
 		}
 		writes[i] = storage.Write{Pool: w.GetName(), Data: content.Data, Format: string(content.Format), Autoscaler: options, Expected: w.ExpectedRevision}
 		changes[i] = content.Changes
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	pools, err := s.Store.Apply(ctx, req.GetCluster(), origin, writes, req.GetValidateOnly())
 	reply := &bootstorev1.ApplyPoolsResponse{Pools: convert(pools, s.written)}

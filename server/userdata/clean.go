@@ -27,8 +27,11 @@ var (
 // Clean undoes what editors do to a file of a known text format, and refuses
 // what no machine could run. Other formats pass as they are.
 func Clean(file []byte) (Cleaned, error) {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // it marks what it cannot decode
-	text = bytes.TrimPrefix(text, utf8BOM)                                  // each tool that saves a file may add one
+	text := file
+	if !IsASCII(file[:min(len(file), 1)]) { // else it has no byte order mark, and needs no copy
+		text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), file) // it marks what it cannot decode
+	}
+	text = bytes.TrimPrefix(text, utf8BOM) // each tool that saves a file may add one
 	c := Cleaned{Data: text, Format: Detect(text)}
 	switch {
 	case c.Format == Unknown || c.Format == Gzip:

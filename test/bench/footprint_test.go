@@ -57,12 +57,13 @@ func peak(b *testing.B, pid int, fn func()) float64 {
 }
 
 func BenchmarkFootprint(b *testing.B) {
-	printHeader("Server", "Idle RSS, MiB", "Idle millicores", "Storing 100,000 pools, MiB", "Serving them, MiB", "32 uploads of 16 MB at once, MiB")
+	printHeader("Server", "RSS after a write, MiB", "Idle RSS, MiB", "Idle millicores", "Storing 100,000 pools, MiB", "Serving them, MiB", "32 uploads of 16 MB at once, MiB")
 	for _, onRedis := range []bool{false, true} {
 		s := startEmpty(b, onRedis, nil)
 		s.Put(cluster, "a", thousand[0].Data)
 		const idle = 20 * time.Second
-		time.Sleep(time.Second)
+		working := memory(b, s.PID(), "VmRSS")
+		time.Sleep(idle / 2)
 		before := cpuTime(b, s.PID())
 		time.Sleep(idle)
 		millicores, rss := 1000*(cpuTime(b, s.PID())-before).Seconds()/idle.Seconds(), memory(b, s.PID(), "VmRSS")
@@ -92,7 +93,7 @@ func BenchmarkFootprint(b *testing.B) {
 				return nil
 			})
 		})
-		printRow(storeNames[onRedis], rss, millicores, storing, serving, uploading)
+		printRow(storeNames[onRedis], working, rss, millicores, storing, serving, uploading)
 		s.Kill()
 	}
 }

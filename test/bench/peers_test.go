@@ -18,6 +18,7 @@ import (
 )
 
 // startNginx serves pools as static files, without and with TLS, from one process.
+// Each has the setting of sendfile that is fastest for it.
 func startNginx(b *testing.B, pools []fleet.Pool, certificate *rig.Certificate) (plain, secure site, pid int) {
 	root, plainAddr, secureAddr := b.TempDir(), rig.Address(b), rig.Address(b)
 	plain, secure = site{pools: pools}, site{pools: pools, tls: certificate.Client}
@@ -28,7 +29,8 @@ func startNginx(b *testing.B, pools []fleet.Pool, certificate *rig.Certificate) 
 	config := fmt.Sprintf(`daemon off; master_process off; pid %[1]s/.pid; events { worker_connections 4096; }
 		http { access_log off; keepalive_requests 1000000000; root %[1]s;
 		  client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
-		  server { listen %s backlog=4096; listen %s ssl backlog=4096; ssl_protocols TLSv1.3; ssl_certificate %s; ssl_certificate_key %s; } }`,
+		  server { listen %s backlog=4096; sendfile on; tcp_nopush on; }
+		  server { listen %s ssl backlog=4096; ssl_protocols TLSv1.3; ssl_certificate %s; ssl_certificate_key %s; } }`,
 		root, plainAddr, secureAddr, certificate.Cert, certificate.Key)
 	nginx := rig.NewProcess(b, rig.Tool(b, "nginx"), "-e", "stderr", "-c", rig.WriteFile(b, "nginx.conf", config))
 	nginx.Launch()

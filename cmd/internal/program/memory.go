@@ -1,0 +1,57 @@
+package program
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// Garbage may grow to the size of the live heap, as Go's default has it, up to
+	// usualGarbage; past that, to leastPercent of it.
+	usualGarbage = 20 << 20
+	leastPercent = 35
+)
+
+// A program is idle after a quietPeriod in which it allocated less than quietBytes.
+const quietPeriod, quietBytes, releaseEvery = 4 * time.Second, 256 << 10, time.Minute
+
+// SaveMemory keeps a long-running program small, unless GOGC is set. Its heap does
+// not double with its caches, and when it falls idle it gives back what it can.
+// Unlike a memory limit, neither can make a large request thrash.
+func SaveMemory() {
+	if os.Getenv("GOGC") == "" {
+		limitGarbage(struct{}{})
+		go releaseWhenIdle()
+	}
+}
+
+func read(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// limitGarbage runs after each collection, as the cleanup of an object that it drops.
+func limitGarbage(struct{}) {
+	debug.SetGCPercent(int(min(100, max(leastPercent, 100*usualGarbage/max(1, read("/gc/heap/live:bytes"))))))
+	runtime.AddCleanup(new(*int), limitGarbage, struct{}{})
+}
+
+func releaseWhenIdle() {
+	var allocated uint64
+	for wasBusy := true; ; {
+		time.Sleep(quietPeriod)
+		before := allocated
+		if allocated = read("/gc/heap/allocs:bytes"); allocated-before > quietBytes {
+			wasBusy = true
+		} else if wasBusy {
+			debug.FreeOSMemory()
+			shedCode()
+			allocated, wasBusy = read("/gc/heap/allocs:bytes"), false
+			time.Sleep(releaseEvery)
+		}
+	}
+}
