@@ -5,9 +5,17 @@ TAGS := grpcnotrace
 
 .PHONY: build test bench sizing dist lint generate verify
 
-## build: both programs, in bin/
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+OUT ?= bin
+
+## build: both programs, static, in bin/
 build:
-	go build -tags $(TAGS) -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -tags $(TAGS) -trimpath -o $(OUT)/ \
+		-ldflags '-s -w -X github.com/bootstore/bootstore/cmd/internal/program.version=$(VERSION)' ./cmd/...
+
+## dist: archives for Linux and macOS on amd64 and arm64, with checksums, in dist/
+dist:
+	scripts/dist '$(VERSION)'
 
 ## test: every test, against real programs that it fetches into .tools/
 test:
@@ -32,9 +40,10 @@ lint: $(BIN)/golangci-lint $(BIN)/buf $(TOOLS)/googleapis
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code proto
 
-## generate: gen/, from proto/
+## generate: gen/ from proto/, and the reference pages
 generate: $(BIN)/buf $(TOOLS)/googleapis
 	$(BIN)/buf generate
+	go test ./test/manual -count=1 -run Reference -update
 
 ## verify: fails unless gen/ and go.mod are current
 verify: $(BIN)/buf $(TOOLS)/googleapis

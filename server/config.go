@@ -31,8 +31,10 @@ type Config struct {
 	BootMaxConnections uint32
 	AccessLog          bool
 
-	TLSCert, TLSKey   string
-	InsecurePlaintext bool
+	TLSCert, TLSKey string
+	// BootTLSCert and BootTLSKey take their place on the boot listener.
+	BootTLSCert, BootTLSKey string
+	InsecurePlaintext       bool
 
 	// Policy is the file with the region rules, if any.
 	Policy string
@@ -63,6 +65,8 @@ func (c Config) check() error {
 		return errors.New("there is no home folder to keep the data in: set --data-dir")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
+	case (c.BootTLSCert == "") != (c.BootTLSKey == ""):
+		return errors.New("--boot-tls-cert and --boot-tls-key go together")
 	case (c.StoreCert == "") != (c.StoreKey == ""):
 		return errors.New("--store-cert and --store-key go together")
 	case c.GracePeriod < 0:
@@ -71,7 +75,7 @@ func (c Config) check() error {
 		return errors.New("--collect-interval must be above 0")
 	case c.BootMaxConnections == 0:
 		return errors.New("--boot-max-connections must be above 0")
-	case c.BootCA != "" && !strings.HasPrefix(cmp.Or(c.BootURL, c.scheme()), "https"):
+	case c.BootCA != "" && !strings.HasPrefix(cmp.Or(c.BootURL, scheme(c.bootCert())), "https"):
 		return errors.New("--boot-ca is of no use with a boot URL that is not https")
 	case c.CacheMiB == 0:
 		return errors.New("--cache-mib must be above 0")
@@ -81,15 +85,15 @@ func (c Config) check() error {
 			return fmt.Errorf("--boot-url: %w", err)
 		}
 	}
-	return errors.Join(c.checkAddr("--grpc-addr", c.GRPCAddr), c.checkAddr("--http-addr", c.HTTPAddr), c.checkAddr("--boot-addr", c.BootAddr))
+	return errors.Join(c.checkAddr("--grpc-addr", c.GRPCAddr, c.TLSCert), c.checkAddr("--http-addr", c.HTTPAddr, c.TLSCert), c.checkAddr("--boot-addr", c.BootAddr, c.bootCert()))
 }
 
-func (c Config) checkAddr(flag, addr string) error {
+func (c Config) checkAddr(flag, addr, certificate string) error {
 	resolved, err := net.ResolveTCPAddr("tcp", addr)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", flag, err)
-	case !resolved.IP.IsLoopback() && c.TLSCert == "" && !c.InsecurePlaintext:
+	case !resolved.IP.IsLoopback() && certificate == "" && !c.InsecurePlaintext:
 		return fmt.Errorf("%s %s is not on loopback, and would carry credentials unencrypted: set --tls-cert and --tls-key, or --insecure-plaintext", flag, addr)
 	case flag == "--boot-addr" && c.BootURL == "" && (resolved.IP == nil || resolved.IP.IsUnspecified()):
 		return fmt.Errorf("--boot-addr %s is a wildcard: set --boot-url to the address that machines see", addr)
@@ -104,11 +108,13 @@ func (c Config) bootURL(listening net.Addr) (link.BaseURL, error) {
 	}
 	host, _, _ := net.SplitHostPort(c.BootAddr)
 	_, port, _ := net.SplitHostPort(listening.String())
-	return link.ParseBaseURL(c.scheme() + "://" + net.JoinHostPort(host, port))
+	return link.ParseBaseURL(scheme(c.bootCert()) + "://" + net.JoinHostPort(host, port))
 }
 
-func (c Config) scheme() string {
-	if c.TLSCert != "" {
+func (c Config) bootCert() string { return cmp.Or(c.BootTLSCert, c.TLSCert) }
+
+func scheme(certificate string) string {
+	if certificate != "" {
 		return "https"
 	}
 	return "http"

@@ -43,7 +43,7 @@ func (s *Server) serveHTTP(listener net.Listener, api *service.Service) error {
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 	}
 	s.drains = append(s.drains, func(ctx context.Context) error { return errors.Join(server.Shutdown(ctx), server.Close()) })
-	s.serve(s.secure(listener, "h2", "http/1.1"), server.Serve)
+	s.serve(secure(listener, s.tls, "h2", "http/1.1"), server.Serve)
 	return nil
 }
 

@@ -33,11 +33,11 @@ type Server struct {
 	GRPCAddr, HTTPURL string
 	BootURL           link.BaseURL
 
-	config Config
-	store  *storage.Store
-	keys   *reload.Value[keyring.Keyring]
-	tls    *tls.Config // nil for plaintext
-	bootCA func() []byte
+	config       Config
+	store        *storage.Store
+	keys         *reload.Value[keyring.Keyring]
+	tls, bootTLS *tls.Config // nil for plaintext
+	bootCA       func() []byte
 	// api is set once the listeners are up.
 	api       atomic.Pointer[service.Service]
 	registry  *prometheus.Registry
@@ -60,7 +60,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config, registry: prometheus.NewRegistry()}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.lifetime, s.stop = context.WithCancelCause(ctx)
-	for _, step := range []func() error{s.loadCertificate, s.loadBootCA, s.openStore, s.loadWriterToken, s.listen} {
+	for _, step := range []func() error{s.loadCertificates, s.loadBootCA, s.openStore, s.loadWriterToken, s.listen} {
 		if err := step(); err != nil {
 			s.stop(err)
 			return nil, errors.Join(err, s.shutDown())
@@ -159,7 +159,7 @@ func (s *Server) listen() (err error) {
 		}
 		s.closers = append(s.closers, (*l.into).Close)
 	}
-	s.GRPCAddr, s.HTTPURL = grpcListener.Addr().String(), s.config.scheme()+"://"+httpListener.Addr().String()
+	s.GRPCAddr, s.HTTPURL = grpcListener.Addr().String(), scheme(s.config.TLSCert)+"://"+httpListener.Addr().String()
 	if s.BootURL, err = s.config.bootURL(bootListener.Addr()); err != nil {
 		return fmt.Errorf("set --boot-url: %w", err)
 	}
@@ -202,6 +202,6 @@ func (s *Server) serveBoot(listener net.Listener) error {
 	}
 	server := boot.New(config)
 	s.drains = append(s.drains, server.Shutdown)
-	s.serve(s.secure(listener, "http/1.1"), server.Serve)
+	s.serve(secure(listener, s.bootTLS, "http/1.1"), server.Serve)
 	return nil
 }

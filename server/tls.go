@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -10,25 +11,35 @@ import (
 	"github.com/bootstore/bootstore/server/stub"
 )
 
-func (s *Server) loadCertificate() error {
-	if s.config.TLSCert == "" {
-		return nil
-	}
-	certificate, err := reload.New(func() (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
-		return &pair, err
-	}, s.config.TLSCert, s.config.TLSKey)
-	if err != nil {
+func (s *Server) loadCertificates() (err error) {
+	if s.tls, err = s.loadCertificate(s.config.TLSCert, s.config.TLSKey); err != nil {
 		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
+	if s.bootTLS, err = s.loadCertificate(s.config.BootTLSCert, s.config.BootTLSKey); err != nil {
+		return fmt.Errorf("--boot-tls-cert and --boot-tls-key: %w", err)
+	}
+	s.bootTLS = cmp.Or(s.bootTLS, s.tls)
+	return nil
+}
+
+func (s *Server) loadCertificate(certFile, keyFile string) (*tls.Config, error) {
+	if certFile == "" {
+		return nil, nil
+	}
+	certificate, err := reload.New(func() (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+		return &pair, err
+	}, certFile, keyFile)
+	if err != nil {
+		return nil, err
+	}
 	s.tasks.Go(func() { certificate.Follow(s.lifetime, s.config.Logger, nil, nil) })
-	s.tls = &tls.Config{
+	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		// A reply is of use only whole, and a machine connects once.
 		DynamicRecordSizingDisabled: true, SessionTicketsDisabled: true,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Get(), nil },
-	}
-	return nil
+	}, nil
 }
 
 func (s *Server) loadBootCA() error {
@@ -51,11 +62,11 @@ func (s *Server) loadBootCA() error {
 }
 
 // secure wraps a listener in TLS, if that is on.
-func (s *Server) secure(listener net.Listener, protocols ...string) net.Listener {
-	if s.tls == nil {
+func secure(listener net.Listener, config *tls.Config, protocols ...string) net.Listener {
+	if config == nil {
 		return listener
 	}
-	config := s.tls.Clone()
+	config = config.Clone()
 	config.NextProtos = protocols
 	return tls.NewListener(listener, config)
 }

@@ -42,7 +42,7 @@ func rootCommand() *cobra.Command {
 				return err
 			}
 			defer o.reconciler.Store.Close()
-			program.SaveMemory()
+			program.SaveMemory(4 << 20)
 			return reconciler.Run(cmd.Context(), o.reconciler)
 		},
 	}

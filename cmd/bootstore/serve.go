@@ -18,7 +18,7 @@ func serveCommand() *cobra.Command {
 			if config.Logger, err = logging.Logger(); err != nil {
 				return err
 			}
-			program.SaveMemory()
+			program.SaveMemory(20 << 20)
 			running, err := server.Start(cmd.Context(), config)
 			if err != nil {
 				return err
@@ -43,6 +43,8 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&config.AccessLog, "access-log", false, "log each boot request, without its link")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM certificate chain for all listeners; reloaded on change")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM private key of --tls-cert")
+	flags.StringVar(&config.BootTLSCert, "boot-tls-cert", "", "PEM certificate chain for the boot listener alone; reloaded on change")
+	flags.StringVar(&config.BootTLSKey, "boot-tls-key", "", "PEM private key of --boot-tls-cert")
 	flags.BoolVar(&config.InsecurePlaintext, "insecure-plaintext", false, "allow listeners off loopback without TLS")
 	flags.StringVar(&config.Policy, "policy", "", "YAML file with region rules")
 	flags.StringVar(&config.WriterTokenFile, "writer-token-file", "", "file with a write token for all clusters that outlives a lost store, for the reconciler; reloaded on change")

@@ -42,8 +42,7 @@ func TestATunedListenerActsAsAnyOther(t *testing.T) {
 	}()
 	received, err := io.ReadAll(client)
 	require.NoError(t, err)
-	assert.Equal(t, len(large), len(received))
-	assert.Equal(t, 3<<20, bytes.Count(received, large[:10]))
+	assert.Zero(t, bytes.Compare(large, received))
 
 	for _, stall := range []func(net.Conn) (int, error){
 		func(c net.Conn) (int, error) { return c.Read(make([]byte, 1)) },

@@ -28,7 +28,7 @@ const maxAuditedPools = 100
 func (c *call) audit(ctx context.Context, reply any, err error) {
 	attrs := []slog.Attr{
 		slog.String("method", c.name), slog.String("code", status.Code(err).String()),
-		slog.String("token", c.caller.TokenID.String()), slog.String("peer", peerOf(ctx)),
+		slog.String("token", c.caller.String()), slog.String("peer", peerOf(ctx)),
 	}
 	// Anything but a valid name might be a secret in the wrong field.
 	name := func(key, value string) {

@@ -164,7 +164,7 @@ func (g *guard) wrap(desc grpc.ServiceDesc) *grpc.ServiceDesc {
 
 func (m *method) unary(next grpc.MethodHandler) grpc.MethodHandler {
 	duration := m.durations.WithLabelValues(m.name)
-	return func(service any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) { //nolint:revive // grpc's signature
+	return func(service any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 		start, c := time.Now(), &call{method: m}
 		if err = c.authenticate(ctx); err == nil {
 			reply, err = next(service, context.WithValue(ctx, callerKey{}, c), func(request any) error {

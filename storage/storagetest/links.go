@@ -24,9 +24,9 @@ func (f *fixture) refuses(link storage.Link, kind fault.Kind) {
 	require.ErrorIs(f.t, err, kind)
 }
 
-func (f *fixture) revoke(pool string, overlap time.Duration) storage.Pool {
+func (f *fixture) revoke(overlap time.Duration) storage.Pool {
 	f.t.Helper()
-	revoked, err := f.Revoke(f.t.Context(), "c", pool, overlap)
+	revoked, err := f.Revoke(f.t.Context(), "c", "a", overlap)
 	require.NoError(f.t, err)
 	return revoked
 }
@@ -47,13 +47,13 @@ var linkTests = map[string]func(*fixture){
 
 	"a revocation ends earlier links after its overlap, and a later one does not prolong that": func(f *fixture) {
 		old := f.put("a", []byte("one")).Link()
-		middle := f.revoke("a", time.Minute).Link()
-		fresh := f.revoke("a", time.Hour).Link()
+		middle := f.revoke(time.Minute).Link()
+		fresh := f.revoke(time.Hour).Link()
 		f.serves(old, "one")
 		f.wait(time.Minute)
 		f.refuses(old, fault.NotFound)
 		f.serves(middle, "one")
-		f.revoke("a", 0)
+		f.revoke(0)
 		f.refuses(middle, fault.NotFound)
 		f.refuses(fresh, fault.NotFound)
 	},

@@ -87,7 +87,7 @@ var maintenanceTests = map[string]func(*fixture){
 		_, err := f.CreateToken(f.t.Context(), id, 1, []byte("proof"))
 		require.NoError(f.t, err)
 		file := f.backup()
-		f.revoke("a", 0)
+		f.revoke(0)
 		f.delete("a")
 		require.NoError(f.t, f.RevokeToken(f.t.Context(), id))
 		_, err = f.restore(file, storage.RestoreOptions{Overwrite: true})

@@ -140,11 +140,9 @@ var storeTests = map[string]func(*fixture){
 				for i := range 25 {
 					data := similar[(w+i)%3].Data
 					_, err := f.Apply(ctx, "c", storage.Origin{}, []storage.Write{{Pool: name, Data: data}}, false)
-					assert.NoError(f.t, err)
-					pool, err := f.Content(ctx, "c", name, 0)
-					assert.NoError(f.t, err)
+					pool, readErr := f.Content(ctx, "c", name, 0)
 					assert.Equal(f.t, data, pool.Data)
-					assert.NoError(f.t, f.DeletePool(ctx, storage.Target{Cluster: "c", Pool: name}))
+					assert.NoError(f.t, errors.Join(err, readErr, f.DeletePool(ctx, storage.Target{Cluster: "c", Pool: name})))
 				}
 			})
 		}

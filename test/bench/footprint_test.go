@@ -39,21 +39,19 @@ func BenchmarkBootStorm(b *testing.B) {
 
 // peak samples the anonymous memory of a process, in MiB, while fn runs.
 func peak(b *testing.B, pid int, fn func()) float64 {
-	done, highest := make(chan struct{}), make(chan float64)
+	done := make(chan struct{})
 	go func() {
-		for most := 0.0; ; {
-			most = max(most, memory(b, pid, "RssAnon"))
-			select {
-			case <-done:
-				highest <- most
-				return
-			case <-time.After(20 * time.Millisecond):
-			}
-		}
+		defer close(done)
+		fn()
 	}()
-	fn()
-	close(done)
-	return <-highest
+	for most := 0.0; ; {
+		most = max(most, memory(b, pid, "RssAnon"))
+		select {
+		case <-done:
+			return most
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }
 
 func BenchmarkFootprint(b *testing.B) {

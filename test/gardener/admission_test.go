@@ -57,7 +57,7 @@ func TestTheWebhookMakesAWorkerFitThatEtcdRefuses(t *testing.T) {
 				shoot.Finish("Succeeded")
 			}
 
-			result := rig.Command{Args: []string{reconciler.Path, "uninstall", "--kubeconfig", kube.Kubeconfig}}.Run(t)
+			result := rig.Command{Args: []string{reconciler.Path, "uninstall", "--kubeconfig", kube.AdminKubeconfig}}.Run(t)
 			assert.Equal(t, 1, result.Code)
 			assert.Contains(t, result.Stderr, "Worker shoot/worker: it would not fit in etcd")
 			shoot.Deploy("reconcile")

@@ -165,7 +165,7 @@ func TestOptingOutRestoresWhatGardenerWrote(t *testing.T) {
 		for _, shoot := range []*seed.Shoot{byLabel, byCommand} {
 			if shoot == byCommand {
 				controller.Stop()
-				assert.Equal(t, "Restored Worker command/worker.\n", gardener("uninstall"))
+				assert.Equal(t, "Restored Worker command/worker.\n", gardener("uninstall", "--kubeconfig", kube.AdminKubeconfig))
 			}
 			rig.Eventually(t, func(t *assert.CollectT) {
 				assert.Empty(t, shoot.SecretNames(ours))

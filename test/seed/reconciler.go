@@ -28,6 +28,7 @@ func (s *Seed) StartReconciler(store *rig.Server, flags ...string) *Reconciler {
 	r := &Reconciler{seed: s, store: store, url: "http://" + address}
 	r.Process = rig.NewProcess(s.t, rig.Binary(s.t, "bootstore-gardener"), append([]string{
 		"--kubeconfig", s.Kubeconfig, "--server", store.GRPCAddr, "--server-ca", store.CA, "--token-file", token, "--metrics-addr", address,
+		"--leader-election-namespace", ChartNamespace,
 	}, flags...)...)
 	r.Start()
 	return r

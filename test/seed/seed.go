@@ -13,7 +13,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -41,9 +43,9 @@ type Seed struct {
 	Config  *rest.Config
 	Kube    *kubernetes.Clientset
 	Dynamic *dynamic.DynamicClient
-	// Kubeconfig is the reconciler's.
-	Kubeconfig string
-	Etcd       *envtest.Etcd
+	// Kubeconfig is the reconciler's, with only the rights that the chart gives it.
+	Kubeconfig, AdminKubeconfig string
+	Etcd                        *envtest.Etcd
 
 	t        testing.TB
 	auditLog string
@@ -73,11 +75,22 @@ func Start(t testing.TB, workers Schema) *Seed {
 	config.QPS, s.Etcd = -1, env.ControlPlane.Etcd
 	s.Config, s.Kube, s.Dynamic = config, kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
 
-	account, err := env.AddUser(envtest.User{Name: user, Groups: []string{"system:masters"}}, nil)
+	for path, who := range map[*string]envtest.User{&s.Kubeconfig: {Name: user}, &s.AdminKubeconfig: {Name: "admin", Groups: []string{"system:masters"}}} {
+		account, err := env.AddUser(who, nil)
+		require.NoError(t, err)
+		kubeconfig, err := account.KubeConfig()
+		require.NoError(t, err)
+		*path = rig.WriteFile(t, "kubeconfig", kubeconfig)
+	}
+	_, err = s.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{
+		ObjectMeta: metav1.ObjectMeta{Name: ChartNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}},
+	}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	kubeconfig, err := account.KubeConfig()
-	require.NoError(t, err)
-	s.Kubeconfig = rig.WriteFile(t, "kubeconfig", kubeconfig)
+	for _, object := range Render(t, "") {
+		if strings.Contains(object.GetKind(), "Role") {
+			s.Create(object)
+		}
+	}
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootstore/bootstore/test/rig"
@@ -16,7 +17,7 @@ func (s *Seed) StartWithWebhook(store *rig.Server, flags ...string) *Reconciler 
 	s.t.Helper()
 	certificate, address := rig.NewCertificate(s.t), rig.Address(s.t)
 	r := s.StartReconciler(store, append([]string{"--webhook-cert-dir", certificate.Dir, "--webhook-addr", address, "--webhook-store-timeout", "25s"}, flags...)...)
-	s.RegisterWebhook(Resource("workers"), "https://"+address+"/mutate-worker", certificate)
+	s.RegisterWebhook(Resource("workers"), "https://"+address, certificate)
 	probe := s.NewShoot("probe-"+strings.Split(address, ":")[1], nil)
 	r.Await(func() bool {
 		_, err := probe.WriteWorker("", metav1.DryRunAll)
@@ -25,19 +26,18 @@ func (s *Seed) StartWithWebhook(store *rig.Server, flags ...string) *Reconciler 
 	return r
 }
 
-// RegisterWebhook makes the API server call url for a resource.
+// RegisterWebhook installs the chart's webhook configuration, for a resource and a URL on loopback.
 func (s *Seed) RegisterWebhook(resource schema.GroupVersionResource, url string, certificate *rig.Certificate) {
-	_, err := s.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(s.t.Context(), &admissionv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "bootstore-"},
-		Webhooks: []admissionv1.MutatingWebhook{{
-			Name: "test.bootstore.extensions.gardener.cloud", AdmissionReviewVersions: []string{"v1"}, TimeoutSeconds: new(int32(30)),
-			FailurePolicy: new(admissionv1.Ignore), SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),
-			ClientConfig: admissionv1.WebhookClientConfig{URL: &url, CABundle: []byte(rig.ReadFile(s.t, certificate.CA))},
-			Rules: []admissionv1.RuleWithOperations{{
-				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}},
-			}},
-		}},
-	}, metav1.CreateOptions{})
+	var config admissionv1.MutatingWebhookConfiguration
+	require.NoError(s.t, runtime.DefaultUnstructuredConverter.FromUnstructured(Render(s.t, "")["MutatingWebhookConfiguration/bootstore-gardener"].Object, &config))
+	hook := &config.Webhooks[0]
+	if resource != Resource("workers") {
+		hook.NamespaceSelector, hook.Rules[0].APIGroups, hook.Rules[0].Resources = nil, []string{resource.Group}, []string{resource.Resource}
+	} else {
+		url += *hook.ClientConfig.Service.Path
+	}
+	hook.TimeoutSeconds = new(int32(30)) // a test machine may be busy
+	hook.ClientConfig = admissionv1.WebhookClientConfig{URL: &url, CABundle: []byte(rig.ReadFile(s.t, certificate.CA))}
+	_, err := s.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(s.t.Context(), &config, metav1.CreateOptions{})
 	require.NoError(s.t, err)
 }

@@ -8,12 +8,8 @@ import (
 	"time"
 )
 
-const (
-	// Garbage may grow to the size of the live heap, as Go's default has it, up to
-	// usualGarbage; past that, to leastPercent of it.
-	usualGarbage = 20 << 20
-	leastPercent = 35
-)
+// leastPercent of the live heap may always be garbage, which bounds the cost of collecting.
+const leastPercent = 35
 
 // A program is idle after a quietPeriod in which it allocated less than quietBytes.
 const quietPeriod, quietBytes, releaseEvery = 4 * time.Second, 256 << 10, time.Minute
@@ -21,9 +17,11 @@ const quietPeriod, quietBytes, releaseEvery = 4 * time.Second, 256 << 10, time.M
 // SaveMemory keeps a long-running program small, unless GOGC is set. Its heap does
 // not double with its caches, and when it falls idle it gives back what it can.
 // Unlike a memory limit, neither can make a large request thrash.
-func SaveMemory() {
+//
+// Garbage may grow to the size of the live heap, as Go has it, but only up to usualGarbage bytes.
+func SaveMemory(usualGarbage uint64) {
 	if os.Getenv("GOGC") == "" {
-		limitGarbage(struct{}{})
+		limitGarbage(usualGarbage)
 		go releaseWhenIdle()
 	}
 }
@@ -35,9 +33,9 @@ func read(metric string) uint64 {
 }
 
 // limitGarbage runs after each collection, as the cleanup of an object that it drops.
-func limitGarbage(struct{}) {
+func limitGarbage(usualGarbage uint64) {
 	debug.SetGCPercent(int(min(100, max(leastPercent, 100*usualGarbage/max(1, read("/gc/heap/live:bytes"))))))
-	runtime.AddCleanup(new(*int), limitGarbage, struct{}{})
+	runtime.AddCleanup(new(*int), limitGarbage, usualGarbage)
 }
 
 func releaseWhenIdle() {

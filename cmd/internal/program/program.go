@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// version is set by `make dist`.
+// version is set by `make build`.
 var version string
 
 // Run runs a program's root command, and exits.

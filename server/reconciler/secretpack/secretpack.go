@@ -22,7 +22,9 @@ const (
 	target = 128 << 10
 
 	// ManagedByLabel, with the value ManagedBy, is on every Secret.
-	ManagedByLabel, ManagedBy = "app.kubernetes.io/managed-by", "bootstore"
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	// ManagedBy is also the field manager of all writes.
+	ManagedBy = "bootstore"
 	// WorkerAnnotation names the Worker that a Secret is for.
 	WorkerAnnotation = "bootstore.extensions.gardener.cloud/worker"
 )

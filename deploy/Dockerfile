@@ -1,0 +1,17 @@
+# From the root of the checkout: docker build -f deploy/Dockerfile -t bootstore:0.1.0 .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION=$VERSION && mkdir /empty
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /src/bin/ /bin/
+COPY --from=build --chown=65532:65532 /empty /data
+ENV PATH=/bin BOOTSTORE_DATA_DIR=/data
+USER 65532:65532
+EXPOSE 7440 7441 7442
+CMD ["bootstore", "serve"]

@@ -1,0 +1,39 @@
+{{- $boot := .Values.boot }}
+{{- $exposed := or $boot.ingress.enabled (ne $boot.service.type "ClusterIP") (and .Values.gardener.enabled (eq .Values.gardener.deliver "stub")) }}
+{{- if and $exposed (not $boot.url) }}
+  {{- fail "machines need boot.url" }}
+{{- end }}
+{{- if and (or (ne $boot.service.type "ClusterIP") $boot.ingress.enabled $boot.privateCA) (not $boot.tlsSecretName) }}
+  {{- fail "machines need a certificate for boot.url: set boot.tlsSecretName" }}
+{{- end -}}
+apiVersion: v1
+kind: Service
+metadata: {{- include "bootstore.metadata" (list . "boot") | nindent 2 }}
+  annotations: {{- include "bootstore.allow" (list "world-to" 7442) | nindent 4 }}
+    {{- with $boot.service.annotations }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  type: {{ $boot.service.type }}
+  selector: {{- include "bootstore.labels" (list . "server") | nindent 4 }}
+  ports:
+    - {name: boot, port: 443, targetPort: 7442, appProtocol: https}
+{{- if $boot.ingress.enabled }}
+{{- $url := urlParse $boot.url }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {{- include "bootstore.metadata" (list . "boot") | nindent 2 }}
+  annotations: {{ toJson $boot.ingress.annotations }}
+spec:
+  {{- with $boot.ingress.className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  tls:
+    - {hosts: [{{ quote $url.hostname }}], secretName: {{ quote $boot.tlsSecretName }}}
+  rules:
+    - host: {{ quote $url.hostname }}
+      http:
+        paths:
+          - path: {{ $url.path | default "/" | quote }}
+            pathType: Prefix
+            backend: {service: {name: {{ include "bootstore.name" (list . "boot") | quote }}, port: {name: boot}}}
+{{- end }}

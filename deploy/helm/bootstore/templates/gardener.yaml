@@ -1,0 +1,88 @@
+{{- if .Values.gardener.enabled }}
+{{- $self := list . "gardener" }}
+{{- $name := include "bootstore.name" $self }}
+{{- $server := include "bootstore.name" (list . "server") }}
+{{- $label := splitList "=" .Values.gardener.namespaceSelector -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+spec:
+  replicas: {{ .Values.gardener.replicas }}
+  selector:
+    matchLabels: {{- include "bootstore.labels" $self | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "bootstore.labels" $self | nindent 8 }}
+        networking.gardener.cloud/to-dns: allowed
+        networking.gardener.cloud/to-runtime-apiserver: allowed
+        networking.resources.gardener.cloud/to-{{ $server }}-tcp-7440: allowed
+      annotations:
+        checksum/internal: {{ include "bootstore.internal" . | sha256sum }}
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8080"
+    spec:
+      {{- include "bootstore.pod" $self | nindent 6 }}
+      serviceAccountName: {{ quote $name }}
+      containers:
+        - name: gardener
+          {{- include "bootstore.container" . | nindent 10 }}
+          command: [bootstore-gardener]
+          args:
+            - --server={{ $server }}.{{ .Release.Namespace }}.svc:7440
+            - --server-ca=/secrets/internal/ca.crt
+            - --token-file=/secrets/internal/token
+            - --webhook-addr=:9443
+            - --webhook-cert-dir=/secrets/internal
+            - --metrics-addr=:8080
+            - --leader-elect
+            - --leader-election-namespace={{ .Release.Namespace }}
+            - --deliver={{ .Values.gardener.deliver }}
+            - --providers-read-refs={{ .Values.gardener.providersReadRefs }}
+            - --namespace-selector={{ .Values.gardener.namespaceSelector }}
+            {{- range .Values.gardener.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 5}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 5}
+          resources: {{ toJson .Values.gardener.resources }}
+          volumeMounts:
+            - {name: internal, mountPath: /secrets/internal, readOnly: true}
+      volumes:
+        - {{- include "bootstore.internalVolume" $self | nindent 10 }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+  annotations:
+    {{- /* The seed's API server may be outside the seed. */}}
+    {{- include "bootstore.allow" (list "world-to" 9443) | nindent 4 }}
+    {{- include "bootstore.allow" (list "all-webhook-targets-allowed" 9443) | nindent 4 }}
+    {{- include "bootstore.allow" (list "all-seed-scrape-targets-allowed" 8080) | nindent 4 }}
+spec:
+  selector: {{- include "bootstore.labels" $self | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: 9443}
+    - {name: metrics, port: 8080}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "bootstore.labels" $self | nindent 4 }}
+webhooks:
+  - name: workers.bootstore.extensions.gardener.cloud
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchLabels: {{ dict (first $label) (last $label) | toJson }}
+    rules:
+      - {apiGroups: [extensions.gardener.cloud], apiVersions: [v1alpha1], resources: [workers], operations: [CREATE, UPDATE]}
+    clientConfig:
+      caBundle: {{ get (include "bootstore.internal" . | fromJson) "ca.crt" }}
+      service: {namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}, path: /mutate-worker}
+{{- end }}

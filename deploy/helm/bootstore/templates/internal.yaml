@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: Secret
+metadata: {{- include "bootstore.metadata" (list . "internal") | nindent 2 }}
+data: {{ include "bootstore.internal" . }}

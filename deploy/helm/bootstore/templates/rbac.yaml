@@ -1,0 +1,44 @@
+{{- if .Values.gardener.enabled }}
+{{- $self := list . "gardener" }}
+{{- $name := include "bootstore.name" $self -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "bootstore.labels" $self | nindent 4 }}
+rules:
+  - {apiGroups: [extensions.gardener.cloud], resources: [workers], verbs: [get, list, watch, patch]}
+  - {apiGroups: [extensions.gardener.cloud], resources: [clusters], verbs: [get]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [workers.extensions.gardener.cloud], verbs: [get]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  # RBAC cannot narrow this to the namespaces with a label, or to names with a prefix.
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "bootstore.labels" $self | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bootstore-gardener], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}}
+{{- end }}

@@ -1,0 +1,71 @@
+image:
+  # Build it from deploy/Dockerfile, and push it where the seed can pull.
+  repository: bootstore
+  # By default the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# A Secret with the key `master.key`, from `bootstore keygen`. You create it. The
+# chart only mounts it, so no upgrade, sync or uninstall can replace or remove it.
+keySecretName: bootstore-key
+
+server:
+  # More than one needs Redis.
+  replicas: 1
+  redis:
+    # A Secret whose key `url` is the value of --store. Without it the store is on a volume.
+    secretName: ""
+    # A Secret whose key `ca.crt` is the private CA of a rediss:// URL.
+    caSecretName: ""
+  volume:
+    size: 1Gi
+    storageClassName: ""
+  # For a Redis within the seed, add Gardener's label networking.resources.gardener.cloud/to-SERVICE-tcp-PORT: allowed.
+  podLabels: {}
+  # Region rules, as in docs/gardener.md.
+  policy: {}
+  extraArgs: []
+  # From `make sizing`.
+  resources:
+    requests: {cpu: 9m, memory: 73Mi}
+
+# What machines fetch from. Only this port is exposed. Copies need none of it.
+boot:
+  # The address that machines see. Stubs hold it for months, so use a name that will last.
+  url: ""
+  # A kubernetes.io/tls Secret for that name.
+  tlsSecretName: ""
+  # Whether that Secret has a `ca.crt` that machines do not trust yet. Stubs then carry it.
+  privateCA: false
+  service:
+    type: ClusterIP
+    annotations: {}
+  ingress:
+    enabled: false
+    className: ""
+    # The controller must speak HTTPS to the Service, and must not log paths: links are credentials.
+    annotations:
+      nginx.ingress.kubernetes.io/backend-protocol: HTTPS
+      nginx.ingress.kubernetes.io/enable-access-log: "false"
+
+gardener:
+  enabled: true
+  replicas: 2
+  # copy or stub.
+  deliver: copy
+  providersReadRefs: false
+  # One label. gardener.cloud/role=shoot covers a whole seed.
+  namespaceSelector: bootstore.extensions.gardener.cloud/enabled=true
+  extraArgs: []
+  # From `make sizing`.
+  resources:
+    requests: {cpu: 5m, memory: 50Mi}
+
+# Needs the VerticalPodAutoscaler CRD.
+vpa:
+  enabled: false
+  minAllowed: {memory: 24Mi}
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,53 @@
+package seed
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bootstore/bootstore/test/rig"
+)
+
+// ChartNamespace is where the chart is rendered for.
+const ChartNamespace = "bootstore"
+
+// Helm returns the command that renders the chart with these values.
+func Helm(t testing.TB, values string) rig.Command {
+	return rig.Command{Args: []string{
+		rig.Tool(t, "helm"), "template", "bootstore", rig.Path("deploy", "helm", "bootstore"), "--namespace", ChartNamespace, "--values", rig.WriteFile(t, "values.yaml", values),
+	}}
+}
+
+// Chart is the rendered objects, by "KIND/NAME".
+type Chart map[string]*unstructured.Unstructured
+
+var rendered sync.Map
+
+// Render renders the chart.
+func Render(t testing.TB, values string) Chart {
+	text, ok := rendered.Load(values)
+	if !ok {
+		text, _ = rendered.LoadOrStore(values, Helm(t, values).Output(t))
+	}
+	chart := Chart{}
+	for document := range strings.SplitSeq(text.(string), "\n---\n") {
+		object := &unstructured.Unstructured{}
+		require.NoError(t, yaml.UnmarshalStrict([]byte(document), &object.Object))
+		chart[object.GetKind()+"/"+object.GetName()] = object
+	}
+	return chart
+}
+
+// Create creates an object, and refuses any field that its schema lacks.
+func (s *Seed) Create(object *unstructured.Unstructured, dryRun ...string) {
+	s.t.Helper()
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	_, err := s.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Create(s.t.Context(), object, metav1.CreateOptions{DryRun: dryRun, FieldValidation: "Strict"})
+	require.NoError(s.t, err, object.GetKind())
+}
