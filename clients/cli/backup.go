@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ func (l Local) backup() *cobra.Command {
 			return err
 		})
 		if done(); err == nil {
-			s.note("Wrote %s, %s. Keep the key file too: a restore needs it.", path, size(counter.total))
+			s.note("Wrote %s to %s, %s. Keep the key file too: a restore needs it.", cmp.Or(s.cluster, "all clusters and tokens"), path, size(counter.total))
 		}
 		return errors.Join(err, damage)
 	})

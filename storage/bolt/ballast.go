@@ -9,8 +9,9 @@ import (
 )
 
 // bbolt copies on write, so even a delete needs room. A second file therefore
-// holds ballastSize bytes of the disk, and gives them up in steps to commits that reclaim.
-const ballastSize, ballastStep = 16 << 20, 1 << 20
+// holds as much of the disk as the store does, within bounds, and gives it up in
+// steps to commits that reclaim.
+const minBallast, maxBallast, ballastStep = 512 << 10, 16 << 20, 128 << 10
 
 var errFull = fault.Full.Errorf("the store is full, as its disk is: make room there, or delete or prune pools and collect")
 
@@ -36,16 +37,17 @@ func openBallast(path string) (*ballast, error) {
 }
 
 // fill grows the ballast as far as the disk allows, and returns how much it still lacks.
-func (b *ballast) fill() int64 {
-	if b.size < ballastSize {
+func (b *ballast) fill(storeSize int64) int64 {
+	wanted := min(max(storeSize, minBallast), maxBallast)
+	if b.size < wanted {
 		block := make([]byte, 64<<10)
-		for err := error(nil); b.size < ballastSize && err == nil; {
+		for err := error(nil); b.size < wanted && err == nil; {
 			var n int
 			n, err = b.file.WriteAt(block, b.size)
 			b.size += int64(n)
 		}
 	}
-	return max(0, ballastSize-b.size)
+	return max(0, wanted-b.size)
 }
 
 // release returns false if there is nothing left to give up.

@@ -68,7 +68,11 @@ func (b *Backend) flush(batch []*pendingCommit) {
 func (b *Backend) update(batch []*pendingCommit) error {
 	// Free pages may stand in for the ballast, and only a commit that reclaims may use up either.
 	if slices.ContainsFunc(batch, func(p *pendingCommit) bool { return !p.Reclaims }) {
-		if lacking := b.ballast.fill(); lacking > 0 && int64(b.db.Stats().FreeAlloc) < lacking+sizeOf(batch) {
+		var size int64
+		if err := b.view(func(tx *bbolt.Tx) { size = tx.Size() }); err != nil {
+			return err
+		}
+		if lacking := b.ballast.fill(size + sizeOf(batch)); lacking > 0 && int64(b.db.Stats().FreeAlloc) < lacking+sizeOf(batch) {
 			return errFull
 		}
 	}

@@ -165,3 +165,25 @@ func TestEveryMetricThatMonitoringNamesExists(t *testing.T) {
 		assert.Regexp(t, fmt.Sprintf(`(?m)^%s[ {]`, name), exposed)
 	}
 }
+
+func TestAnUpgradeKeepsTheSecretsAndAnUninstallTheData(t *testing.T) {
+	t.Parallel()
+	kube := seed.Start(t, seed.RefOnly)
+	helm := func(args ...string) string {
+		return rig.Command{Args: append([]string{rig.Tool(t, "helm"), "--kubeconfig", kube.AdminKubeconfig, "--namespace", "default"}, args...), Env: []string{"HOME=" + t.TempDir()}}.Output(t)
+	}
+	internal := func() map[string][]byte {
+		secret, err := kube.Kube.CoreV1().Secrets("default").Get(t.Context(), "store-internal", metav1.GetOptions{})
+		require.NoError(t, err)
+		return secret.Data
+	}
+	chart := rig.Path("deploy", "helm", "bootstore")
+	assert.Contains(t, helm("install", "store", chart), "bootstore keygen")
+	first := internal()
+	helm("upgrade", "store", chart, "--reuse-values", "--set", "gardener.replicas=1")
+	assert.Equal(t, first, internal())
+	helm("uninstall", "store")
+	claim, err := kube.Kube.CoreV1().PersistentVolumeClaims("default").Get(t.Context(), "store", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Nil(t, claim.DeletionTimestamp)
+}

@@ -149,7 +149,7 @@ func TestAFullRedisLosesNothingAndAllowsDeletes(t *testing.T) {
 func TestAFullDiskLosesNothingAndAllowsDeletes(t *testing.T) {
 	t.Parallel()
 	s, small := rig.NewServer(t, nil), t.TempDir()
-	s.Args = append(append([]string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=22m none "$0" && exec "$@"`, small, s.Path}, s.Args...), "--data-dir", small)
+	s.Args = append(append([]string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=8m none "$0" && exec "$@"`, small, s.Path}, s.Args...), "--data-dir", small)
 	binary := s.Path
 	s.Path = rig.SystemTool(t, "unshare")
 	s.Launch()

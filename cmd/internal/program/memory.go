@@ -12,7 +12,7 @@ import (
 const leastPercent = 35
 
 // A program is idle after a quietPeriod in which it allocated less than quietBytes.
-const quietPeriod, quietBytes, releaseEvery = 4 * time.Second, 256 << 10, time.Minute
+const quietPeriod, quietBytes, releaseEvery = 2 * time.Second, 256 << 10, 15 * time.Second
 
 // SaveMemory keeps a long-running program small, unless GOGC is set. Its heap does
 // not double with its caches, and when it falls idle it gives back what it can.
@@ -39,7 +39,9 @@ func limitGarbage(usualGarbage uint64) {
 }
 
 func releaseWhenIdle() {
-	var allocated uint64
+	time.Sleep(quietPeriod / 4) // start-up is over
+	shedCode()
+	allocated := read("/gc/heap/allocs:bytes")
 	for wasBusy := true; ; {
 		time.Sleep(quietPeriod)
 		before := allocated

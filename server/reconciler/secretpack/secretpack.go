@@ -21,7 +21,7 @@ const (
 	// and yet lets hundreds of pools be written with few requests.
 	target = 128 << 10
 
-	// ManagedByLabel, with the value ManagedBy, is on every Secret.
+	// ManagedByLabel is on every Secret, with the value ManagedBy.
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	// ManagedBy is also the field manager of all writes.
 	ManagedBy = "bootstore"
