@@ -105,7 +105,7 @@ func (l Local) verify() *cobra.Command {
 		if done(); err != nil {
 			return err
 		}
-		summary := row{fmt.Sprintf("Checked %d blobs and %d revisions in %d clusters.", all.GetBlobs(), all.GetRevisions(), len(clusters))}
+		summary := row{fmt.Sprintf("Checked %d blobs and %d revisions in %d cluster(s).", all.GetBlobs(), all.GetRevisions(), len(clusters))}
 		if err = s.print(all, table(summary, all.GetProblems(), func(problem string) row { return row{problem} })...); len(all.GetProblems()) > 0 {
 			return fmt.Errorf("found %d problems", len(all.GetProblems()))
 		}

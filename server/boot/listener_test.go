@@ -35,11 +35,11 @@ func TestATunedListenerActsAsAnyOther(t *testing.T) {
 	large := bytes.Repeat([]byte("0123456789"), 3<<20) // more than socket buffers hold
 
 	client, server := connect()
-	go func() {
+	go func(server net.Conn) {
 		_, err := server.Write(large)
 		assert.NoError(t, err)
 		assert.NoError(t, server.Close())
-	}()
+	}(server)
 	received, err := io.ReadAll(client)
 	require.NoError(t, err)
 	assert.Zero(t, bytes.Compare(large, received))

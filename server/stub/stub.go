@@ -47,7 +47,7 @@ func Make(payload []byte, source Source) ([]byte, error) {
 	default:
 		return stub, nil
 	}
-	return nil, fault.NoStub.Errorf("this %s payload can have no stub, so use a full copy: %w", format, err)
+	return nil, fault.NoStub.Errorf("this payload (format %s) can have no stub, so use a full copy: %w", format, err)
 }
 
 func makeFor(format userdata.Format, payload []byte, source Source, forms forms) ([]byte, error) {

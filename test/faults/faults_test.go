@@ -150,6 +150,6 @@ func (w *workload) check(s *rig.Server) {
 		require.NoError(w.t, err)
 		require.Equal(w.t, pool.GetDigest(), content.GetDigest(), "an acknowledged revision")
 	}
-	assert.Contains(w.t, s.CLI("verify").Output(w.t), "in 3 clusters")
+	assert.Contains(w.t, s.CLI("verify").Output(w.t), "in 3 cluster")
 	w.t.Logf("%d operations, %d of them writes of unknown outcome; %d acknowledged revisions read back", operations, w.unknown, len(w.kept))
 }

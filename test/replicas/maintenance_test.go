@@ -49,7 +49,7 @@ func TestABackupMovesAStoreToRedisAndBack(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, s.Fetch(at(s, revokedLink)).Code)
 		assert.Equal(t, http.StatusOK, s.REST(http.MethodGet, "/v1/clusters/demo", "", "Authorization", "Bearer "+token).Code)
 		assert.Equal(t, http.StatusUnauthorized, s.REST(http.MethodGet, "/v1/clusters/demo", "", "Authorization", "Bearer "+revokedToken).Code)
-		assert.Contains(t, s.CLI("verify").Output(t), "Checked 53 blobs and 53 revisions in 2 clusters")
+		assert.Contains(t, s.CLI("verify").Output(t), "Checked 53 blobs and 53 revisions in 2 cluster")
 	}
 	shared.Put("other", "a", []byte("newer"))
 	assert.Contains(t, shared.CLI("restore", file).Run(t).Stderr, "--overwrite")
