@@ -9,7 +9,7 @@ import (
 )
 
 // bbolt copies on write, so even a delete needs room. A second file therefore
-// holds as much of the disk as the store does, within bounds, and gives it up in
+// holds as much of the disk as the store's records do, within bounds, and gives it up in
 // steps to commits that reclaim.
 const minBallast, maxBallast, ballastStep = 512 << 10, 16 << 20, 128 << 10
 

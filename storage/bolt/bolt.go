@@ -2,7 +2,8 @@
 //
 // The bucket "spaces" has a bucket for each space, whose keys are a table's byte
 // and a name; the key "\x00" holds the version. The bucket "log" maps a
-// partition's byte, an offset and a mark, both big-endian, to an entry.
+// partition's byte, an offset and a mark, both big-endian, to an entry. A large
+// value is a bucket of its own, with the value under the key "\x00".
 package bolt
 
 import (
@@ -114,7 +115,7 @@ func (b *Backend) Get(_ context.Context, name string, keys []storage.Key) (value
 		for i, key := range keys {
 			wanted = appendKey(wanted[:0], key)
 			if found, value := cursor.Seek(wanted); bytes.Equal(found, wanted) {
-				values[i] = bytes.Clone(value)
+				values[i] = valueOf(bucket, found, value)
 			}
 		}
 	})
@@ -134,7 +135,7 @@ func (b *Backend) Scan(_ context.Context, name string, table storage.Table, from
 				page.Next = string(key[1:])
 				return
 			}
-			page.Items = append(page.Items, storage.Item{Key: storage.Key{Table: table, Name: string(key[1:])}, Value: bytes.Clone(value)})
+			page.Items = append(page.Items, storage.Item{Key: storage.Key{Table: table, Name: string(key[1:])}, Value: valueOf(bucket, key, value)})
 		}
 	})
 	return page, err

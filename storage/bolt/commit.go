@@ -72,7 +72,8 @@ func (b *Backend) update(batch []*pendingCommit) error {
 		if err := b.view(func(tx *bbolt.Tx) { size = tx.Size() }); err != nil {
 			return err
 		}
-		if lacking := b.ballast.fill(size + sizeOf(batch)); lacking > 0 && int64(b.db.Stats().FreeAlloc) < lacking+sizeOf(batch) {
+		free := int64(b.db.Stats().FreeAlloc) - sizeOf(batch)
+		if lacking := b.ballast.fill(size - free); lacking > 0 && free < lacking {
 			return errFull
 		}
 	}
@@ -107,11 +108,7 @@ func apply(tx *bbolt.Tx, c storage.Commit) (err error) {
 	}
 	err = bucket.Put(versionKey, binary.BigEndian.AppendUint64(nil, uint64(c.ID)))
 	for i := 0; i < len(c.Writes) && err == nil; i++ {
-		if item := c.Writes[i]; item.Value == nil {
-			err = bucket.Delete(appendKey(nil, item.Key))
-		} else {
-			err = bucket.Put(appendKey(nil, item.Key), item.Value)
-		}
+		err = set(bucket, appendKey(nil, c.Writes[i].Key), c.Writes[i].Value)
 	}
 	if err != nil || len(c.Entry) == 0 {
 		return err

@@ -41,11 +41,11 @@ func appendEntry(log *bbolt.Bucket, c storage.Commit) error {
 		old = append(old, bytes.Clone(key))
 	}
 	for _, key := range old {
-		if err := log.Delete(key); err != nil {
+		if err := set(log, key, nil); err != nil {
 			return err
 		}
 	}
-	return log.Put(logKey(partition, storage.Position{Offset: start + uint64(len(c.Entry)), Mark: uint32(c.ID)}), c.Entry)
+	return set(log, logKey(partition, storage.Position{Offset: start + uint64(len(c.Entry)), Mark: uint32(c.ID)}), c.Entry)
 }
 
 // Heads implements storage.Log.
@@ -64,7 +64,7 @@ func (b *Backend) Entries(_ context.Context, partition int, offset uint64, limit
 	err = b.view(func(tx *bbolt.Tx) {
 		cursor := tx.Bucket(logBucket).Cursor()
 		for key, data := cursor.Seek(logKey(partition, storage.Position{Offset: offset})); inPartition(key, partition) && len(entries) < limit; key, data = cursor.Next() {
-			entries = append(entries, storage.Entry{End: positionOf(key), Data: bytes.Clone(data)})
+			entries = append(entries, storage.Entry{End: positionOf(key), Data: valueOf(cursor.Bucket(), key, data)})
 		}
 	})
 	return entries, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -58,6 +59,20 @@ var backendTests = map[string]func(*testing.T, storage.Backend){
 		require.NoError(t, b.Commit(t.Context(), storage.Commit{Space: "x", Expected: 1, ID: 2, Writes: []storage.Item{item('p', "a", ""), item('p', "c", "")}}))
 		items, _ := scanAll(t, b, "x", 'p', 10)
 		assert.Equal(t, []storage.Item{item('p', "b", "2")}, items)
+	},
+
+	"replaces small values with large ones and back": func(t *testing.T, b storage.Backend) {
+		large := strings.Repeat("x", 100_000)
+		for i, value := range []string{large, large + "y", "small", large, "", "small"} {
+			write := item('f', "a", value)
+			require.NoError(t, b.Commit(t.Context(), storage.Commit{Space: "x", Expected: storage.Version(i), ID: storage.Version(i + 1), Writes: []storage.Item{write}}))
+			values, _, err := b.Get(t.Context(), "x", []storage.Key{write.Key})
+			require.NoError(t, err)
+			require.Equal(t, write.Value, values[0])
+			if items, _ := scanAll(t, b, "x", 'f', 10); value != "" {
+				require.Equal(t, []storage.Item{write}, items)
+			}
+		}
 	},
 
 	"refuses a stale commit and writes none of it": func(t *testing.T, b storage.Backend) {

@@ -83,7 +83,7 @@ func writeFixture(t *testing.T, folder string) {
 	cli := func(args ...string) string { return strings.TrimSpace(s.CLI(append(args, "-c", "demo")...).Output(t)) }
 	first := s.Put("demo", "a", pools[0].Data).GetBootUrl()
 	links := []string{first, first + "/part/1", first + "/meta-data", s.Put("demo", "a", pools[1].Data).GetBootUrl(), cli("link", "a", "--follow")}
-	for name, size := range map[string]int{"large": 12_000, "revoked": 20, "deleted": 100} {
+	for name, size := range map[string]int{"large": 24_000, "revoked": 20, "deleted": 100} {
 		links = append(links, s.Put("demo", name, fleet.Script(name, size, 1)).GetBootUrl())
 	}
 	for _, args := range []string{"rollback a 1", "revoke revoked", "delete deleted -y", "collect --skip-grace -y", "set a --scale-down-unneeded-time 2m", "cluster set --region eu-1 --max-node-provision-time 1h"} {

@@ -127,6 +127,7 @@ func fillAndFree(t *testing.T, s *rig.Server) {
 				break
 			}
 		}
+		t.Logf("full after %d pools", count)
 		require.Greater(t, count, 3)
 		assert.Equal(t, http.StatusNotFound, s.REST(http.MethodGet, path(count), "").Code)
 		s.CLI("verify").Output(t)
