@@ -3,10 +3,9 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"os"
 
+	"github.com/bootstore/bootstore/clients/client"
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/redis"
 )
@@ -17,12 +16,9 @@ func (c Config) openRedis(ctx context.Context) (storage.Backend, error) {
 		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	if c.StoreCA != "" {
-		pem, err := os.ReadFile(c.StoreCA)
-		if err != nil {
+		var err error
+		if config.TLS.RootCAs, err = client.LoadCA(c.StoreCA); err != nil {
 			return nil, fmt.Errorf("--store-ca: %w", err)
-		}
-		if config.TLS.RootCAs = x509.NewCertPool(); !config.TLS.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--store-ca: %s holds no PEM certificate", c.StoreCA)
 		}
 	}
 	if c.StoreCert != "" {

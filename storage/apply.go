@@ -128,10 +128,11 @@ func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest, dryRun
 		return err
 	}
 	current := pool.GetCurrent().GetDigest()
-	isCurrent, adopts := bytes.Equal(current, d[:]), origin.Worker != "" && w.Data != nil
-	newSource := adopts && !bytes.Equal(pool.GetSource().GetDigest(), d[:])
+	isCurrent, adopts := bytes.Equal(current, d[:]), origin.Worker != ""
+	newSource := adopts && w.Data != nil && !bytes.Equal(pool.GetSource().GetDigest(), d[:])
+	pool.Unchanged = isCurrent || adopts && !newSource
 	// Content that is current is written all the same, which repairs it if it is damaged.
-	if pool.Unchanged = isCurrent || origin.Worker != "" && !newSource; (isCurrent || !pool.Unchanged) && !dryRun {
+	if (isCurrent || !pool.Unchanged) && !dryRun {
 		if err := tx.ensureBlob(d, w.Data, current); err != nil {
 			return err
 		}
@@ -142,7 +143,7 @@ func (tx *txn) write(pool *Pool, origin Origin, w Write, d digest.Digest, dryRun
 	if newSource {
 		pool.Source = &recordv1.Source{Worker: origin.Worker, Digest: d[:], Revision: pool.Revision(), Generation: origin.Generation}
 	}
-	if newOptions && origin.Worker != "" && pool.GetSource() != nil {
+	if newOptions && adopts && pool.GetSource() != nil {
 		pool.Source.Generation = origin.Generation
 	}
 	if newSource || newOptions || !pool.Unchanged {

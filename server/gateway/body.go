@@ -30,9 +30,12 @@ func (g *gateway) bufferBody(w http.ResponseWriter, r *http.Request) (release fu
 	if segments := strings.Split(r.URL.Path, "/"); len(segments) > 4 && segments[4] == "blobs" || len(segments) == 7 && segments[6] == "userdata" {
 		limit, unit = limits.Payload, "payload"
 	}
-	tooLarge, size := fault.TooLarge.Errorf("the body is past the limit of %d MiB a %s", limit>>20, unit), r.ContentLength
+	tooLarge := func() error {
+		return fault.TooLarge.Errorf("the body is past the limit of %d MiB a %s", limit>>20, unit)
+	}
+	size := r.ContentLength
 	if size > limit {
-		return nil, tooLarge
+		return nil, tooLarge()
 	} else if size < 0 {
 		size = limit
 	}
@@ -46,7 +49,7 @@ func (g *gateway) bufferBody(w http.ResponseWriter, r *http.Request) (release fu
 	if _, err = buffer.ReadFrom(http.MaxBytesReader(w, r.Body, limit)); err != nil {
 		release()
 		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			return nil, tooLarge
+			return nil, tooLarge()
 		}
 		return nil, fault.Invalid.Errorf("the body broke off: %w", err)
 	}

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
@@ -127,13 +125,4 @@ func patched(object []byte, edits patch) ([]byte, error) {
 		return nil, err
 	}
 	return decoded.Apply(object)
-}
-
-// selectedNow is selected without the cache.
-func (r *Reconciler) selectedNow(ctx context.Context, name string) (bool, error) {
-	namespace, err := r.kube.Namespaces().Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return false, fmt.Errorf("reading the namespace: %w", err)
-	}
-	return r.config.NamespaceSelector.Matches(labels.Set(namespace.Labels)), nil
 }

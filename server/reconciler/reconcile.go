@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
@@ -110,6 +111,15 @@ func (r *Reconciler) selected(ctx context.Context, namespace string) (bool, erro
 		return false, err
 	}
 	return r.config.NamespaceSelector.Matches(labels.Set(found.Labels)), nil
+}
+
+// selectedNow is selected without the cache.
+func (r *Reconciler) selectedNow(ctx context.Context, name string) (bool, error) {
+	namespace, err := r.kube.Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return false, fmt.Errorf("reading the namespace: %w", err)
+	}
+	return r.config.NamespaceSelector.Matches(labels.Set(namespace.Labels)), nil
 }
 
 // hasTraces reports from the cache whether a Worker has a ledger, or Secrets of ours.
