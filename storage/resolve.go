@@ -32,7 +32,7 @@ func (s *Store) Resolve(ctx context.Context, cluster string, names []string, use
 
 // EachContent calls fn with the index and current content of each pool of one
 // cluster. It loads a bounded amount at a time, and may make several calls at once.
-func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, data []byte)) error {
+func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, data []byte) error) error {
 	for start := 0; start < len(pools); {
 		var ids []blobID
 		for size := 0; start+len(ids) < len(pools) && size < limits.Payload; {
@@ -43,7 +43,9 @@ func (s *Store) EachContent(ctx context.Context, pools []Pool, fn func(i int, da
 		if err != nil {
 			return held(err)
 		}
-		_ = parallel.Each(len(ids), func(i int) error { fn(start+i, content[ids[i]]); return nil })
+		if err := parallel.Each(len(ids), func(i int) error { return fn(start+i, content[ids[i]]) }); err != nil {
+			return err
+		}
 		start += len(ids)
 	}
 	return nil

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -32,6 +33,8 @@ func (s *Service) ListPools(ctx context.Context, req *bootstorev1.ListPoolsReque
 	return &bootstorev1.ListPoolsResponse{Pools: convert(pools, s.pool), NextPageToken: next}, err
 }
 
+var errReplyTooLarge = fault.TooLarge.Errorf("these pools are past the limit of %d MiB a reply: ask for fewer at once", limits.Message>>20)
+
 // ResolvePools implements the RPC.
 func (s *Service) ResolvePools(ctx context.Context, req *bootstorev1.ResolvePoolsRequest) (*bootstorev1.ResolvePoolsResponse, error) {
 	reply := &bootstorev1.ResolvePoolsResponse{}
@@ -44,21 +47,25 @@ func (s *Service) ResolvePools(ctx context.Context, req *bootstorev1.ResolvePool
 			total += int(p.GetCurrent().GetSize())
 		}
 		if req.GetIncludeUserData() && total > limits.Message {
-			return fault.TooLarge.Errorf("these pools hold %d bytes; the limit is %d MiB a reply: ask for fewer at once", total, limits.Message>>20)
+			return errReplyTooLarge
 		}
-		return s.Store.EachContent(ctx, pools, func(i int, data []byte) {
+		// The sizes of stubs, and which pools need a copy in place of one, show only on the way.
+		var attached atomic.Int64
+		return s.Store.EachContent(ctx, pools, func(i int, data []byte) error {
 			pool := reply.GetPools()[i]
-			if req.GetIncludeUserData() {
-				pool.UserData = data
-			}
 			if req.GetIncludeStub() {
 				var err error
 				if pool.Stub, err = s.stub(pools[i].Link(), data); err != nil {
-					if pool.NoStubReason = new(err.Error()); req.GetIncludeUserDataIfNoStub() {
-						pool.UserData = data
-					}
+					pool.NoStubReason = new(err.Error())
 				}
 			}
+			if req.GetIncludeUserData() || req.GetIncludeUserDataIfNoStub() && pool.NoStubReason != nil {
+				pool.UserData = data
+			}
+			if attached.Add(int64(len(pool.GetStub())+len(pool.GetUserData()))) > limits.Message {
+				return errReplyTooLarge
+			}
+			return nil
 		})
 	})
 }

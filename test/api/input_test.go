@@ -90,3 +90,22 @@ func TestARequestIsRefusedBeforeItsBodyIsSent(t *testing.T) {
 		_, _ = conn.Close(), response.Body.Close()
 	}
 }
+
+func TestAReplyPastItsLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	blob, err := s.API.PutBlob(t.Context(), &bootstorev1.PutBlobRequest{Cluster: "demo", Data: make([]byte, 14<<20)})
+	require.NoError(t, err)
+	for i := range 5 {
+		s.REST(http.MethodPost, demo+"/pools:apply", fmt.Sprintf(`{"pools":[{"name":"p%d","digest":%q}]}`, i, blob.GetDigest())).JSON(t)
+	}
+	for body, code := range map[string]int{
+		`{"includeUserData":true}`:                            http.StatusRequestEntityTooLarge,
+		`{"includeStub":true,"includeUserDataIfNoStub":true}`: http.StatusRequestEntityTooLarge,
+		`{"includeStub":true}`:                                http.StatusOK,
+	} {
+		reply := s.REST(http.MethodPost, demo+"/pools:resolve", body)
+		require.Equal(t, code, reply.Code, body)
+		assert.Equal(t, code != http.StatusOK, strings.Contains(reply.Body, "64 MiB a reply"), body)
+	}
+}
