@@ -9,18 +9,25 @@ import (
 	"github.com/bootstore/bootstore/storage"
 )
 
+// readStart refuses a replica. Until Sentinel has switched, clients may still reach
+// a demoted master, whose data can lack writes or hold ones that the failover dropped.
+const readStart = `#!lua flags=no-writes
+if not string.find(redis.call('INFO', 'replication'), 'role:master', 1, true) then
+  return redis.error_reply('READONLY this Redis is a replica, not the master')
+end`
+
 // Reads are scripts because a full Redis refuses MULTI. Both take the versions
 // as the first key and the space as the first argument, and return its version first.
 var (
 	// Then come pairs of arguments: an index into the keys, and a name.
-	getScript = goredis.NewScript(`#!lua flags=no-writes
+	getScript = goredis.NewScript(readStart + `
 local reply = {redis.call('HGET', KEYS[1], ARGV[1]) or '0'}
 for i = 2, #ARGV, 2 do
   reply[i / 2 + 1] = redis.call('HGET', KEYS[tonumber(ARGV[i])], ARGV[i + 1])
 end
 return reply`)
 
-	scanScript = goredis.NewScript(`#!lua flags=no-writes
+	scanScript = goredis.NewScript(readStart + `
 local page = redis.call('HSCAN', KEYS[2], ARGV[2], 'COUNT', ARGV[3])
 return {redis.call('HGET', KEYS[1], ARGV[1]) or '0', page[1], page[2]}`)
 )

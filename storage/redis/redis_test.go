@@ -1,6 +1,7 @@
 package redis_test
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -110,5 +111,19 @@ func TestAnUnsafeRedisIsRefusedWithTheSettingToChange(t *testing.T) {
 		backend, err := redis.Open(t.Context(), redis.Config{URL: volatile, AllowVolatile: true})
 		require.NoError(t, err)
 		require.NoError(t, backend.Close())
+	})
+}
+
+func TestADemotedMasterAnswersNoRead(t *testing.T) {
+	eachVersion(t, func(t *testing.T, version string) {
+		server := rig.StartRedis(t, version)
+		backend := open(t, server.URL())
+		require.NoError(t, backend.Commit(t.Context(), write(0, 1)))
+		host, port, _ := strings.Cut(rig.Address(t), ":")
+		require.NoError(t, server.Client.Do(t.Context(), "replicaof", host, port).Err())
+		_, _, err := backend.Get(t.Context(), "x", []storage.Key{{Table: 'p', Name: "a"}})
+		require.ErrorIs(t, err, fault.Unavailable)
+		_, err = backend.Scan(t.Context(), "x", 'p', "", 10)
+		require.ErrorIs(t, err, fault.Unavailable)
 	})
 }
