@@ -25,23 +25,6 @@ var errUnpacksTooLarge = errors.New("it unpacks to too much")
 
 func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b, 8}) }
 
-// gzipStub returns the stub of the content, which is served unpacked as part 0.
-func gzipStub(request StubRequest) ([]byte, error) {
-	content, err := unpack(request.Payload)
-	if err != nil {
-		return nil, err
-	}
-	format := definitionOf(content)
-	if !format.readByCloudInit {
-		return nil, fmt.Errorf("it holds %s content, which cloud-init does not run", format.name)
-	}
-	request.Payload = content
-	request.URL = request.PartURL(0)
-	request.Placeholders = nil // Nothing replaces them inside gzip.
-	request.fromGzip = true
-	return format.stub(request)
-}
-
 func withoutGzip(payload []byte) ([]byte, error) {
 	if !isGzip(payload) {
 		return payload, nil
