@@ -13,6 +13,7 @@ metadata:
 rules:
   - {apiGroups: [extensions.gardener.cloud], resources: [workers], verbs: [get, list, watch, patch]}
   - {apiGroups: [extensions.gardener.cloud], resources: [clusters], verbs: [get, list, watch]}
+  - {apiGroups: [extensions.gardener.cloud], resources: [extensions, extensions/status], verbs: [get, list, watch, update, patch]}
   # A Worker names the Lease of the reconciler that claimed it, which may run in another namespace.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [workers.extensions.gardener.cloud], verbs: [get]}
@@ -34,8 +35,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
 rules:
-  # One Lease elects the leader. The others are named after namespace selectors.
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update]}
+  # One Lease elects the leader. One is Gardener's heartbeat. The others are named after namespace selectors.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
