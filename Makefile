@@ -9,7 +9,7 @@ MODULES := $(PROGRAM_MODULES) test/bench
 # Tests with this tag need Linux or outside programs.
 TEST_TAGS := integration
 
-.PHONY: build test bench sizing dist lint generate verify
+.PHONY: build test test-boot bench sizing dist lint generate verify
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 OUT ?= bin
@@ -28,9 +28,15 @@ dist:
 ## test: every test of every module, against real programs that it fetches into .tools/
 test:
 	scripts/fetch-test-tools
+	scripts/build-guests bookworm
 	for module in $(MODULES); do \
 		go -C $$module test -tags $(TEST_TAGS) -race -count=1 -timeout 20m ./... || exit; \
 	done
+
+## test-boot: every case of test/guest on every guest, where `make test` boots only a short set
+test-boot:
+	scripts/build-guests bookworm trixie
+	go test -tags $(TEST_TAGS) -count=1 -timeout 2h -v ./test/guest -all
 
 ## bench: bootstore beside its peers; BENCH picks benchmarks by name
 BENCH ?= .

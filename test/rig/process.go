@@ -78,14 +78,25 @@ func (p *Process) Launch() {
 // Await waits until ready returns true. It fails if the program exits first.
 func (p *Process) Await(ready func() bool) {
 	p.t.Helper()
-	deadline := time.After(Patience)
+	p.await(Patience, 2*time.Millisecond, ready)
+}
+
+// AwaitSlow is Await for what may take longer than Patience. It calls ready less often.
+func (p *Process) AwaitSlow(patience time.Duration, ready func() bool) {
+	p.t.Helper()
+	p.await(patience, 100*time.Millisecond, ready)
+}
+
+func (p *Process) await(patience, interval time.Duration, ready func() bool) {
+	p.t.Helper()
+	deadline := time.After(patience)
 	for !ready() {
 		select {
 		case <-p.exited:
 			p.t.Fatalf("%s exited", p.Path)
 		case <-deadline:
 			p.t.Fatalf("%s did not get ready", p.Path)
-		case <-time.After(2 * time.Millisecond):
+		case <-time.After(interval):
 		}
 	}
 }
