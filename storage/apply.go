@@ -67,6 +67,9 @@ func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, wr
 		if err := records.EnsureCluster(tx, origin.Region, w.admit); err != nil {
 			return nil, err
 		}
+		if origin.Owner != "" {
+			records.SetReleaseTime(tx, 0)
+		}
 		if err := prefetchForWrites(tx, writes, digests); err != nil {
 			return nil, err
 		}

@@ -21,6 +21,8 @@ type Cluster struct {
 	CreateTime time.Time
 	// OwnerUID is as in Origin.
 	OwnerUID string
+	// ReleaseTime is set by Clusters.ReleaseLater.
+	ReleaseTime time.Time
 }
 
 // Clusters reads and writes clusters.
@@ -38,6 +40,9 @@ type Clusters interface {
 	// Release is Delete for only the pools that have an owner. If others remain, so does the cluster,
 	// without its settings and tokens. It does nothing unless the cluster has this OwnerUID.
 	Release(ctx context.Context, name, ownerUID string) error
+	// ReleaseLater has the first collection after the grace period release the cluster, with no further grace.
+	// A write by an owner calls that off. It does nothing unless the cluster has this OwnerUID, which may be "".
+	ReleaseLater(ctx context.Context, name, ownerUID string) error
 }
 
 type clusters struct {
@@ -47,11 +52,12 @@ type clusters struct {
 
 func clusterOf(name string, record *recordv1.Cluster) Cluster {
 	return Cluster{
-		Name:       name,
-		Settings:   settingsOf(record.GetSettings()),
-		OwnerUID:   record.GetOwnerUid(),
-		PoolCount:  record.GetPools(),
-		CreateTime: timeOf(record.GetCreateTime()),
+		Name:        name,
+		Settings:    settingsOf(record.GetSettings()),
+		OwnerUID:    record.GetOwnerUid(),
+		ReleaseTime: timeOf(record.GetReleaseTime()),
+		PoolCount:   record.GetPools(),
+		CreateTime:  timeOf(record.GetCreateTime()),
 	}
 }
 
@@ -112,4 +118,11 @@ func (c clusters) Release(ctx context.Context, name, ownerUID string) error {
 		return err
 	}
 	return c.collector.ReleaseCluster(ctx, name, ownerUID)
+}
+
+func (c clusters) ReleaseLater(ctx context.Context, name, ownerUID string) error {
+	if err := names.CheckCluster(name); err != nil {
+		return err
+	}
+	return c.collector.ReleaseClusterLater(ctx, name, ownerUID)
 }

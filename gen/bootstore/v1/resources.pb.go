@@ -222,7 +222,9 @@ type Cluster struct {
 	// When the cluster was created. Output only.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The UID of the Shoot whose pools were adopted, if any. Output only.
-	ShootUid      string `protobuf:"bytes,7,opt,name=shoot_uid,json=shootUid,proto3" json:"shoot_uid,omitempty"`
+	ShootUid string `protobuf:"bytes,7,opt,name=shoot_uid,json=shootUid,proto3" json:"shoot_uid,omitempty"`
+	// Set once the Shoot has left its seed: when the cluster is released, unless a seed adopts its pools again. Output only.
+	ReleaseTime   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=release_time,json=releaseTime,proto3" json:"release_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -304,6 +306,13 @@ func (x *Cluster) GetShootUid() string {
 		return x.ShootUid
 	}
 	return ""
+}
+
+func (x *Cluster) GetReleaseTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ReleaseTime
+	}
+	return nil
 }
 
 // Allows a cluster into a deployment that has the matching taint.
@@ -1339,7 +1348,7 @@ var File_bootstore_v1_resources_proto protoreflect.FileDescriptor
 
 const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\x02\n" +
+	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12:\n" +
@@ -1349,7 +1358,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"pool_count\x18\x05 \x01(\rR\tpoolCount\x12;\n" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x1b\n" +
-	"\tshoot_uid\x18\a \x01(\tR\bshootUid\"4\n" +
+	"\tshoot_uid\x18\a \x01(\tR\bshootUid\x12=\n" +
+	"\frelease_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\vreleaseTime\"4\n" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1514,25 +1524,26 @@ var file_bootstore_v1_resources_proto_depIdxs = []int32{
 	4,  // 0: bootstore.v1.Cluster.tolerations:type_name -> bootstore.v1.Toleration
 	6,  // 1: bootstore.v1.Cluster.autoscaler_defaults:type_name -> bootstore.v1.AutoscalerOptions
 	17, // 2: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
-	17, // 3: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
-	8,  // 4: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
-	17, // 5: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
-	6,  // 6: bootstore.v1.Pool.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
-	16, // 7: bootstore.v1.Pool.machine_deployment_annotations:type_name -> bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
-	7,  // 8: bootstore.v1.Pool.delivery:type_name -> bootstore.v1.Delivery
-	18, // 9: bootstore.v1.AutoscalerOptions.scale_down_unneeded_time:type_name -> google.protobuf.Duration
-	18, // 10: bootstore.v1.AutoscalerOptions.scale_down_unready_time:type_name -> google.protobuf.Duration
-	18, // 11: bootstore.v1.AutoscalerOptions.max_node_provision_time:type_name -> google.protobuf.Duration
-	17, // 12: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	17, // 13: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
-	0,  // 14: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
-	17, // 15: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	2,  // 16: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	17, // 3: bootstore.v1.Cluster.release_time:type_name -> google.protobuf.Timestamp
+	17, // 4: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
+	8,  // 5: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
+	17, // 6: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
+	6,  // 7: bootstore.v1.Pool.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
+	16, // 8: bootstore.v1.Pool.machine_deployment_annotations:type_name -> bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
+	7,  // 9: bootstore.v1.Pool.delivery:type_name -> bootstore.v1.Delivery
+	18, // 10: bootstore.v1.AutoscalerOptions.scale_down_unneeded_time:type_name -> google.protobuf.Duration
+	18, // 11: bootstore.v1.AutoscalerOptions.scale_down_unready_time:type_name -> google.protobuf.Duration
+	18, // 12: bootstore.v1.AutoscalerOptions.max_node_provision_time:type_name -> google.protobuf.Duration
+	17, // 13: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	17, // 14: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
+	0,  // 15: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
+	17, // 16: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	2,  // 17: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_resources_proto_init() }

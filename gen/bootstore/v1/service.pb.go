@@ -298,10 +298,13 @@ type ReleaseClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The cluster's name.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The UID of the Shoot that is gone.
-	ShootUid      string `protobuf:"bytes,2,opt,name=shoot_uid,json=shootUid,proto3" json:"shoot_uid,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The UID of the Shoot that is gone. With `after_grace_period`, it is empty for a cluster that has none.
+	ShootUid string `protobuf:"bytes,2,opt,name=shoot_uid,json=shootUid,proto3" json:"shoot_uid,omitempty"`
+	// For a Shoot that migrates: change nothing until the grace period is over, and then end its links at once.
+	// An adoption in that time calls the release off, since the new seed may use the same store.
+	AfterGracePeriod bool `protobuf:"varint,3,opt,name=after_grace_period,json=afterGracePeriod,proto3" json:"after_grace_period,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ReleaseClusterRequest) Reset() {
@@ -346,6 +349,13 @@ func (x *ReleaseClusterRequest) GetShootUid() string {
 		return x.ShootUid
 	}
 	return ""
+}
+
+func (x *ReleaseClusterRequest) GetAfterGracePeriod() bool {
+	if x != nil {
+		return x.AfterGracePeriod
+	}
+	return false
 }
 
 // The request of GetUsage.
@@ -3007,10 +3017,11 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"F\n" +
 	"\x14DeleteClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
-	"\x05force\x18\x02 \x01(\bR\x05force\"N\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"|\n" +
 	"\x15ReleaseClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
-	"\tshoot_uid\x18\x02 \x01(\tR\bshootUid\"+\n" +
+	"\tshoot_uid\x18\x02 \x01(\tR\bshootUid\x12,\n" +
+	"\x12after_grace_period\x18\x03 \x01(\bR\x10afterGracePeriod\"+\n" +
 	"\x0fGetUsageRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"\xbd\x01\n" +
 	"\x12PutUserDataRequest\x12\x18\n" +

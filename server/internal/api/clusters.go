@@ -94,6 +94,9 @@ func (s *Service) DeleteCluster(ctx context.Context, req *bootstorev1.DeleteClus
 
 // ReleaseCluster implements the RPC.
 func (s *Service) ReleaseCluster(ctx context.Context, req *bootstorev1.ReleaseClusterRequest) (*emptypb.Empty, error) {
+	if req.GetAfterGracePeriod() {
+		return &emptypb.Empty{}, s.Store.Clusters.ReleaseLater(ctx, req.GetCluster(), req.GetShootUid())
+	}
 	if req.GetShootUid() == "" {
 		return nil, errdefs.Invalid.Errorf("name the UID of the Shoot that is gone")
 	}

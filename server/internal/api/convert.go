@@ -86,6 +86,7 @@ func clusterToProto(c storage.Cluster) *bootstorev1.Cluster {
 		Name:               c.Name,
 		Region:             c.Settings.Region,
 		ShootUid:           c.OwnerUID,
+		ReleaseTime:        timeToProto(c.ReleaseTime),
 		PoolCount:          c.PoolCount,
 		CreateTime:         timeToProto(c.CreateTime),
 		AutoscalerDefaults: autoscaler.FromTexts(c.Settings.Autoscaler),

@@ -20,7 +20,8 @@ func Run(t *testing.T, open func(*testing.T) backend.Backend) {
 		t.Run("backend/"+name, func(t *testing.T) { test(t, open(t)) })
 	}
 	suites := []map[string]func(*fixture){
-		storeTests, linkTests, maintenanceTests, lifecycleTests, stepTests, {"matches a model": matchesModel},
+		storeTests, linkTests, maintenanceTests, lifecycleTests, releaseTests, stepTests,
+		{"matches a model": matchesModel},
 	}
 	for _, tests := range suites {
 		for name, test := range tests {

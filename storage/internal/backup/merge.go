@@ -49,6 +49,10 @@ func (m *merger) mergeCluster(backup *txn.Reader) error {
 	if !existed {
 		m.tx.Cluster.CreateTime = saved.GetCreateTime()
 	}
+	// A release that is overdue would take away at once what the restore has brought back.
+	if !existed && saved.GetReleaseTime() > m.tx.Now {
+		records.SetReleaseTime(m.tx, saved.GetReleaseTime())
+	}
 	m.tx.Cluster.OwnerUid = cmp.Or(m.tx.Cluster.GetOwnerUid(), saved.GetOwnerUid())
 	return nil
 }

@@ -78,8 +78,8 @@ func (c *Collector) Collect(ctx context.Context, cluster string, skipGrace bool)
 	}
 }
 
-// finishEarlierWork finishes an interrupted deletion of the cluster and the
-// move of its tombstones from format 1. It returns the cluster's record.
+// finishEarlierWork finishes an interrupted deletion of the cluster, a release that
+// is due, and the move of its tombstones from format 1. It returns the cluster's record.
 func (c *Collector) finishEarlierWork(ctx context.Context, cluster string) (*recordv1.Cluster, error) {
 	record, err := c.loadCluster(ctx, cluster)
 	if err != nil {
@@ -90,10 +90,15 @@ func (c *Collector) finishEarlierWork(ctx context.Context, cluster string) (*rec
 			return nil, err
 		}
 	}
-	if record.GetDeletion() == 0 {
+	switch {
+	case record.GetDeletion() != 0:
+		err = c.finishDeletion(ctx, cluster, record.GetDeletion())
+	case isReleaseDue(record, c.DB.Now()):
+		err = c.releaseIfDue(ctx, cluster)
+	default:
 		return record, nil
 	}
-	if err := c.finishDeletion(ctx, cluster, record.GetDeletion()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return c.loadCluster(ctx, cluster)

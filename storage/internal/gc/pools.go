@@ -52,24 +52,6 @@ func (c *Collector) DeleteCluster(ctx context.Context, cluster string, force boo
 	return c.finishForCaller(ctx, cluster, deletion)
 }
 
-// ReleaseCluster is DeleteCluster for only the pools that have an owner, if the cluster has this owner's UID.
-func (c *Collector) ReleaseCluster(ctx context.Context, cluster, ownerUID string) error {
-	deletion, err := step(ctx, c, cluster, nil, func(tx *txn.Tx) (uint64, error) {
-		if ownerUID == "" || tx.Cluster.GetOwnerUid() != ownerUID {
-			return 0, nil
-		}
-		if tx.Cluster.GetDeletion() == 0 {
-			tx.Cluster.Deletion = rand.Uint64() | 1
-			tx.Cluster.DeletionIsRelease = true
-		}
-		return tx.Cluster.GetDeletion(), nil
-	})
-	if err != nil || deletion == 0 {
-		return err
-	}
-	return c.finishForCaller(ctx, cluster, deletion)
-}
-
 func (c *Collector) finishForCaller(ctx context.Context, cluster string, deletion uint64) error {
 	// A caller that gives up must not leave the name blocked. The store's shutdown still ends the work.
 	if err := c.finishDeletion(context.WithoutCancel(ctx), cluster, deletion); err != nil {
@@ -97,6 +79,7 @@ func endDeletion(tx *txn.Tx) {
 	tx.Cluster.Deletion = 0
 	tx.Cluster.DeletionIsRelease = false
 	tx.Cluster.OwnerUid = ""
+	tx.Cluster.ReleaseTime = 0
 	tx.Cluster.Settings = nil
 	if hasOtherPools {
 		tx.Emit(&recordv1.Event{Kind: recordv1.Event_KIND_CLUSTER_CHANGED})
@@ -191,7 +174,7 @@ func (c *Collector) deletePools(tx *txn.Tx, poolNames []string, standIns map[str
 		return err
 	}
 	for _, pool := range live {
-		if err := records.DeletePool(tx, pool, tx.Now+c.Grace.Milliseconds()); err != nil {
+		if err := records.DeletePool(tx, pool, c.graceEnd(tx)); err != nil {
 			return err
 		}
 	}

@@ -46,6 +46,14 @@ func ClaimCluster(tx *txn.Tx, ownerUID string) error {
 	return nil
 }
 
+// SetReleaseTime says when the collector is to release the cluster. The time 0 calls that off.
+func SetReleaseTime(tx *txn.Tx, at int64) {
+	if tx.Cluster.GetReleaseTime() != at {
+		tx.Cluster.ReleaseTime = at
+		tx.Emit(&recordv1.Event{Kind: recordv1.Event_KIND_CLUSTER_CHANGED})
+	}
+}
+
 // EnsureCluster creates the cluster unless it exists, and puts it in region unless that is "".
 func EnsureCluster(tx *txn.Tx, region string, admit AdmitFunc) error {
 	isInRegion := region == "" || region == tx.Cluster.GetSettings().GetRegion()

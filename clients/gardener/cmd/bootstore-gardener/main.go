@@ -2,7 +2,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -26,7 +25,7 @@ func rootCommand() *cobra.Command {
 			"Every flag is also an environment variable: --token-file is BOOTSTORE_TOKEN_FILE.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := errors.Join(o.completeForSeed(), o.connectToStore()); err != nil {
+			if err := errors.Join(o.completeForShoots(cmd.Context()), o.connectToStore()); err != nil {
 				return err
 			}
 			defer o.config.Store.Close()
@@ -47,25 +46,19 @@ func planCommand(o *options) *cobra.Command {
 			"It writes nothing, and needs no bootstore.",
 		Args: cobra.NoArgs,
 	}
-	output := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(checkOutput(*output), o.completeForSeed()); err != nil {
-			return err
+	read := func(cmd *cobra.Command) ([]plan.Worker, error) {
+		if err := o.completeForShoots(cmd.Context()); err != nil {
+			return nil, err
 		}
 		planner := plan.Planner{
 			Kube:              o.config.Kube,
+			Extensions:        o.config.Extensions,
 			NamespaceSelector: o.config.NamespaceSelector,
 			Settings:          o.config.Settings,
 		}
-		plans, err := planner.Plan(cmd.Context())
-		if err != nil {
-			return err
-		}
-		if *output == "json" {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(plans)
-		}
-		return plan.PrintTable(cmd.OutOrStdout(), plans)
+		return planner.Plan(cmd.Context())
 	}
+	printResult(cmd, read, plan.PrintTable)
 	return cmd
 }
 
@@ -75,17 +68,18 @@ func uninstallCommand(o *options) *cobra.Command {
 		Short: "Give every Worker back what Gardener wrote",
 		Long: "Remove the opt-in label from all namespaces, give every Worker back what Gardener wrote, " +
 			"and remove bootstore's Secrets and finalizers. The store keeps the pools. " +
-			"A Worker that needs its provider for that is restored only if its Shoot is settled.\n\n" +
+			"A Worker that needs its provider for that is restored only if its Shoot is settled. " +
+			"A Shoot with an Extension of type bootstore is left as it is.\n\n" +
 			"If the reconciler runs with another --namespace-selector, stop it first.",
 		Args: cobra.NoArgs,
 	}
 	providerTimeout := cmd.Flags().Duration("wait", time.Minute,
 		"how long to wait for each running provider before its old Secrets go")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := o.completeForSeed(); err != nil {
+		if err := o.completeForShoots(cmd.Context()); err != nil {
 			return err
 		}
-		return uninstall.Run(cmd.Context(), o.config.Kube, *providerTimeout, cmd.OutOrStdout())
+		return uninstall.Run(cmd.Context(), o.config.Kube, o.config.Extensions, *providerTimeout, cmd.OutOrStdout())
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/bootstore/bootstore/clients/client"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/reconciler"
 	"github.com/bootstore/bootstore/internal/policy"
@@ -26,6 +28,7 @@ type options struct {
 	namespaceSelector string
 	deliver           string
 	policyFile        string
+	extension         bool
 	store             client.Config
 	logging           program.Logging
 	// config is filled in by the flags, and then by the methods below.
@@ -38,7 +41,10 @@ func (o *options) addFlags(root *cobra.Command) {
 		"kubeconfig of the seed (default $KUBECONFIG, ~/.kube/config or the pod's service account)")
 	flags.StringVar(&o.namespaceSelector, "namespace-selector", kube.OptedInSelector,
 		"label selector of the namespaces to act in")
-	flags.StringVar(&o.deliver, "deliver", "copy", "what Workers get: copy, or stub, with which booting needs bootstore")
+	flags.BoolVar(&o.extension, "extension", true,
+		"also act for Shoots with an Extension of type bootstore, if the seed has that CRD")
+	flags.StringVar(&o.deliver, "deliver", "copy",
+		"what Workers get unless their Shoot chooses: copy, or stub, with which booting needs bootstore")
 	flags.BoolVar(&o.config.Settings.ProvidersReadRefs, "providers-read-refs", false,
 		"drop inline userData where the Worker schema has both fields")
 	o.logging.AddFlags(flags)
@@ -66,17 +72,6 @@ func (o *options) addFlags(root *cobra.Command) {
 		"run the controller in one replica at a time; all serve the webhooks")
 	flags.StringVar(&o.config.LeaseNamespace, "leader-election-namespace", "",
 		"namespace of the leases (default the pod's, or the kubeconfig's)")
-}
-
-func addOutputFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().StringP("output", "o", "table", "table or json")
-}
-
-func checkOutput(output string) error {
-	if output != "table" && output != "json" {
-		return fmt.Errorf("--output is %q, not table or json", output)
-	}
-	return nil
 }
 
 // complete checks the flags, sets up logging, and fills in the configuration that needs no connection.
@@ -135,6 +130,16 @@ func (o *options) completeForSeed() error {
 		}
 	}
 	o.config.Kube, err = kube.New(restConfig)
+	return err
+}
+
+// completeForShoots is completeForSeed for a command that must know which Shoots have opted in.
+func (o *options) completeForShoots(ctx context.Context) error {
+	if err := o.completeForSeed(); err != nil || !o.extension {
+		return err
+	}
+	var err error
+	o.config.Extensions, err = extension.NewClient(ctx, o.config.Kube)
 	return err
 }
 

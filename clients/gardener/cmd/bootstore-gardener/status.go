@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -20,21 +19,14 @@ func statusCommand(o *options) *cobra.Command {
 			"It writes nothing, so a read token for all clusters is enough.",
 		Args: cobra.NoArgs,
 	}
-	output := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(checkOutput(*output), o.completeForSeed(), o.connectToStore()); err != nil {
-			return err
+	read := func(cmd *cobra.Command) (status.Seed, error) {
+		if err := errors.Join(o.completeForSeed(), o.connectToStore()); err != nil {
+			return status.Seed{}, err
 		}
 		defer o.config.Store.Close()
-		seed, err := status.Read(cmd.Context(), o.config.Kube, store.Client{API: o.config.Store})
-		if err != nil {
-			return err
-		}
-		if *output == "json" {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(seed)
-		}
-		return status.PrintTable(cmd.OutOrStdout(), seed)
+		return status.Read(cmd.Context(), o.config.Kube, store.Client{API: o.config.Store})
 	}
+	printResult(cmd, read, status.PrintTable)
 	return cmd
 }
 

@@ -26,14 +26,14 @@ func (s *reconcileScope) cleanUpSecrets(ctx context.Context) error {
 
 // cleanUpPools deletes from bootstore the pools that have left the Worker and its machine classes.
 func (s *reconcileScope) cleanUpPools(ctx context.Context) error {
-	removed, timer := decide.RemovedPools(s.state, s.Settings, s.remembered.removedPools, time.Now())
+	removed, timer := decide.RemovedPools(s.state, s.settings, s.remembered.removedPools, time.Now())
 	s.remembered.removedPools = timer
 	s.requeueWithin(timer.Remaining)
 	return s.Store.DeletePools(ctx, s.key.Namespace, decide.PoolsNotInMachineClasses(s.key.Namespace, removed, s.classes))
 }
 
 func (s *reconcileScope) deleteSecretsAfterDelay(ctx context.Context, unused []decide.Secret) error {
-	expired, timer := decide.SecretsToDelete(unused, s.Settings, s.remembered.unusedSecrets, time.Now())
+	expired, timer := decide.SecretsToDelete(unused, s.settings, s.remembered.unusedSecrets, time.Now())
 	s.remembered.unusedSecrets = timer
 	s.requeueWithin(timer.Remaining)
 	return ownsecrets.Delete(ctx, s.Kube, expired)

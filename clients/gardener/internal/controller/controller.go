@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
 	"github.com/bootstore/bootstore/clients/gardener/internal/registry"
@@ -40,9 +41,11 @@ type Config struct {
 	Kube              *kube.Client
 	Store             store.Client
 	Registry          *registry.Registry
+	Extensions        *extension.Client
 	NamespaceSelector labels.Selector
-	Settings          decide.Settings
-	Log               *slog.Logger
+	// SeedSettings apply where a Shoot makes no choice of its own.
+	SeedSettings decide.Settings
+	Log          *slog.Logger
 }
 
 // controller holds what all reconciles share.
@@ -58,7 +61,7 @@ type controller struct {
 // Add adds the controller to a manager, whose cache must have CacheOptions.
 func Add(mgr manager.Manager, config Config) error {
 	c := &controller{Config: config, cache: mgr.GetCache(), sourceDigests: source.NewDigestCache()}
-	c.pace.state.Interval = config.Settings.Pace
+	c.pace.state.Interval = config.SeedSettings.Pace
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute)
 	runner, err := ctrlcontroller.New("worker", mgr, ctrlcontroller.Options{
 		Reconciler:              c,
@@ -105,8 +108,8 @@ func dropUnusedMetadata(cached any) (any, error) {
 	return object, nil
 }
 
-// isSelected reports from the cache whether the namespace selector matches a namespace.
-func (c *controller) isSelected(ctx context.Context, name string) (bool, error) {
+// matchesSelector reports from the cache whether the namespace selector matches a namespace.
+func (c *controller) matchesSelector(ctx context.Context, name string) (bool, error) {
 	namespace := kube.MetadataOf("Namespace")
 	err := c.cache.Get(ctx, types.NamespacedName{Name: name}, namespace)
 	if apierrors.IsNotFound(err) {
@@ -122,6 +125,9 @@ func (c *controller) isSelected(ctx context.Context, name string) (bool, error) 
 func (c *controller) wasManaged(ctx context.Context, key types.NamespacedName) bool {
 	secrets, err := c.cachedSecrets(ctx, key)
 	if err != nil || len(secrets) > 0 {
+		return true
+	}
+	if deleted := c.workers.get(key).deleted.Load(); deleted != nil && deleted.IsMarked() {
 		return true
 	}
 	var head worker.Head

@@ -39,14 +39,14 @@ func (s *reconcileScope) cleanUpAfterWorker(ctx context.Context, selected bool) 
 	return nil
 }
 
-// releaseIfSeenDeleted covers a Worker that went without the finalizer, such as one whose finalizers were all
-// removed by hand.
+// releaseIfSeenDeleted covers a Worker that went without the finalizer. A provider removes all finalizers in a
+// migration, and so may an operator.
 func (s *reconcileScope) releaseIfSeenDeleted(ctx context.Context, selected bool) error {
 	deleted := s.remembered.deleted.Load()
 	if deleted == nil {
 		return nil
 	}
-	role, err := s.Registry.Role(ctx, deleted, selected)
+	role, err := s.roleFor(ctx, deleted, selected)
 	if err != nil {
 		return err
 	}
@@ -64,5 +64,13 @@ func (s *reconcileScope) release(ctx context.Context, w *worker.Head) error {
 	if err != nil {
 		return err
 	}
-	return s.Store.Release(ctx, w, decide.ReleaseFor(w, cluster))
+	release := decide.ReleaseFor(w, cluster)
+	if release.AfterGracePeriod && s.remembered.hasDeparted {
+		return nil
+	}
+	if err := s.Store.Release(ctx, w, release); err != nil {
+		return err
+	}
+	s.remembered.hasDeparted = release.AfterGracePeriod
+	return nil
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
 	"github.com/bootstore/bootstore/clients/gardener/internal/source"
 	"github.com/bootstore/bootstore/clients/gardener/internal/store"
@@ -36,12 +38,19 @@ type reconcileScope struct {
 	// requeueAfter is when to reconcile again even if no event arrives, or 0.
 	requeueAfter time.Duration
 
+	// extension is the Shoot's, or nil, and settings are the seed's with the Shoot's own choice.
+	extension *extension.Extension
+	settings  decide.Settings
+
 	// These are set by observe.
 	state   *decide.State
 	secrets *ownsecrets.Client
 	builder delivery.Builder
-	// classes is set by observeDeliveries.
+	// These are set by observeDeliveries. Arrival stays nil unless the sources were adopted.
 	classes []worker.MachineClass
+	arrival *decide.Arrival
+	// health stays empty if the reconcile ends before it is known.
+	health decide.Health
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -63,10 +72,13 @@ func (c *controller) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (s *reconcileScope) reconcile(ctx context.Context) error {
-	selected, err := s.isSelected(ctx, s.key.Namespace)
-	if err != nil || (!selected && !s.wasManaged(ctx, s.key)) {
-		s.workers.forget(s.key)
+	selected, err := s.observeSelection(ctx)
+	if err != nil {
 		return err
+	}
+	if !selected && !s.wasManaged(ctx, s.key) {
+		s.workers.forget(s.key)
+		return nil
 	}
 	w, err := s.Kube.Worker(ctx, s.key)
 	if err != nil {
@@ -75,7 +87,7 @@ func (s *reconcileScope) reconcile(ctx context.Context) error {
 	if w == nil {
 		return s.cleanUpAfterWorker(ctx, selected)
 	}
-	role, err := s.Registry.Role(ctx, &w.Head, selected)
+	role, err := s.roleFor(ctx, &w.Head, selected)
 	if err != nil {
 		return err
 	}
@@ -83,6 +95,35 @@ func (s *reconcileScope) reconcile(ctx context.Context) error {
 		s.leaveToClaimant(ctx, w)
 	}
 	return s.act(ctx, w, role)
+}
+
+// observeSelection reports whether the Shoot has opted in, by its Extension or by the labels of its namespace.
+func (s *reconcileScope) observeSelection(ctx context.Context) (bool, error) {
+	found, err := s.Extensions.Find(ctx, s.key.Namespace)
+	if err != nil {
+		return false, err
+	}
+	s.extension = found
+	s.settings = found.Settings(s.SeedSettings)
+	if found != nil {
+		return true, nil
+	}
+	return s.matchesSelector(ctx, s.key.Namespace)
+}
+
+func (s *reconcileScope) roleFor(ctx context.Context, w *worker.Head, selected bool) (decide.Role, error) {
+	role, err := s.Registry.Role(ctx, w, selected)
+	if err != nil || role != decide.RoleRelease {
+		return role, err
+	}
+	cluster, err := s.Kube.Cluster(ctx, w.Namespace)
+	if err != nil {
+		return decide.RoleNone, err
+	}
+	if decide.LeavesWithShoot(w, cluster) {
+		return decide.RoleManage, nil
+	}
+	return role, nil
 }
 
 func (s *reconcileScope) leaveToClaimant(ctx context.Context, w *worker.Worker) {
@@ -101,6 +142,8 @@ func (s *reconcileScope) act(ctx context.Context, w *worker.Worker, role decide.
 	switch action {
 	case decide.ActionNone:
 		return nil
+	case decide.ActionDepart:
+		return s.release(ctx, &w.Head)
 	case decide.ActionFinalize:
 		return s.finalize(ctx, w, role)
 	default:
@@ -120,8 +163,21 @@ func (s *reconcileScope) act(ctx context.Context, w *worker.Worker, role decide.
 	case decide.ActionRecreateSecrets:
 		return s.recreateSecrets(ctx)
 	default:
-		return s.sync(ctx)
+		return s.syncWithExtension(ctx)
 	}
+}
+
+func (s *reconcileScope) syncWithExtension(ctx context.Context) error {
+	s.remembered.hasDeparted = false
+	err := s.sync(ctx)
+	if errors.Is(err, worker.ErrChanged) {
+		return err
+	}
+	if store.IsFailure(err) {
+		s.state.SetClasses(s.classes)
+		s.health = decide.StoreUnavailable(decide.ModeOf(s.state))
+	}
+	return cmp.Or(s.updateExtension(ctx), err)
 }
 
 // sync brings a Worker, its machine classes and its pools in bootstore in step. A step that writes to the Worker or
@@ -195,20 +251,24 @@ func (s *reconcileScope) observe(w *worker.Worker, cluster *worker.Cluster) erro
 		Kube:     s.Kube,
 		Secrets:  s.secrets,
 		Sources:  source.NewCachingReader(s.Kube, state, s.sourceDigests),
-		Settings: s.Settings,
+		Settings: s.settings,
 		State:    state,
 	}
 	return nil
 }
 
 func (s *reconcileScope) adopt(ctx context.Context) error {
-	timer, err := s.Store.Adopt(ctx, s.state, s.builder.Sources, s.Settings, s.remembered.admission)
+	timer, err := s.builder.Adopt(ctx, s.Store, s.Log, s.remembered.admission)
 	s.remembered.admission = timer
-	delivery.ReportDroppedHotfixes(ctx, s.Kube, s.Log, s.state)
 	if err != nil {
 		return err
 	}
 	s.requeueWithin(timer.Remaining)
+	arrival, err := s.builder.WriteArrivedHotfixes(ctx, s.Store, s.extension)
+	if err != nil {
+		return err
+	}
+	s.arrival = &arrival
 	return nil
 }
 
@@ -219,6 +279,7 @@ func (s *reconcileScope) handleRefusal(ctx context.Context, err error) error {
 		return err
 	}
 	s.recordEvent(ctx, s.state.Worker, eventRefused, "Leaving the Worker as it is: "+reason)
+	s.health = decide.Refused(reason)
 	s.requeueWithin(refusalDelay)
 	return nil
 }

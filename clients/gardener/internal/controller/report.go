@@ -18,6 +18,7 @@ var (
 	eventNoStub          = kube.EventKind{Type: corev1.EventTypeNormal, Reason: "NoStub"}
 	eventOnHold          = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "DeliveryOnHold"}
 	eventTooLarge        = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "TooLargeForCloud"}
+	eventHotfixStays     = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "HotfixTooLarge"}
 	eventDiffers         = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "DiffersFromSource"}
 	eventLeftAlone       = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "PoolLeftAlone"}
 	eventBadOption       = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "BadAutoscalerOption"}
@@ -41,6 +42,10 @@ func (s *reconcileScope) report(ctx context.Context, deliveries []decide.Deliver
 	s.recordEvent(ctx, w, eventNoStub, kube.Summarize(report.NoStub))
 	s.recordEvent(ctx, w, eventBadOption, kube.Summarize(report.BadOptions))
 
+	s.health = decide.Healthy
+	if len(report.CannotBoot) > 0 {
+		s.health = decide.CannotBoot(kube.Summarize(report.CannotBoot))
+	}
 	s.remembered.setPoolCounts(poolCounts{
 		poolDelivered: report.Delivered,
 		poolWaiting:   report.Waiting,

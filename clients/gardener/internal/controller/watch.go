@@ -48,31 +48,24 @@ func (c *controller) addWatches(mgr manager.Manager, runner ctrlcontroller.Contr
 		predicate.LabelChangedPredicate{})
 
 	changed := make(namespaceEvents)
-	watchSecrets := manager.RunnableFunc(func(ctx context.Context) error {
-		c.followSecrets(ctx, changed)
-		return nil
-	})
-	watchClusters := manager.RunnableFunc(func(ctx context.Context) error {
-		c.followClusters(ctx, changed)
-		return nil
-	})
-	register := manager.RunnableFunc(func(ctx context.Context) error {
-		c.Registry.Run(ctx, c.Log, func() { changed.send(ctx, metav1.NamespaceAll) })
-		return nil
-	})
-	watchStore := manager.RunnableFunc(func(ctx context.Context) error {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { c.followStore(ctx, changed) }, 2*time.Second)
-		return nil
-	})
+	followers := []func(context.Context, namespaceEvents){c.followSecrets, c.followClusters, c.followRegistry, c.followStore}
+	if c.Extensions != nil {
+		followers = append(followers, c.followExtensions, c.followStoreHealth)
+	}
+	for _, follow := range followers {
+		err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			follow(ctx, changed)
+			return nil
+		}))
+		if err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		runner.Watch(workers),
 		runner.Watch(ownSecrets),
 		runner.Watch(namespaces),
 		runner.Watch(ctrlsource.TypedChannel(changed, handler.TypedEnqueueRequestsFromMapFunc(c.workersIn))),
-		mgr.Add(watchSecrets),
-		mgr.Add(watchClusters),
-		mgr.Add(register),
-		mgr.Add(watchStore),
 	)
 }
 
@@ -147,9 +140,18 @@ func (c *controller) followClusters(ctx context.Context, changed namespaceEvents
 	}.Run(ctx, c.Log)
 }
 
+// followRegistry keeps the reconciler's Lease, and reports all namespaces when it takes on the Workers of another.
+func (c *controller) followRegistry(ctx context.Context, changed namespaceEvents) {
+	c.Registry.Run(ctx, c.Log, func() { changed.send(ctx, metav1.NamespaceAll) })
+}
+
 // followStore reports the clusters whose pools change. Each new connection reports all of them, because changes
 // may have been missed, or the store may have lost its data.
 func (c *controller) followStore(ctx context.Context, changed namespaceEvents) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) { c.followStoreUntilError(ctx, changed) }, 2*time.Second)
+}
+
+func (c *controller) followStoreUntilError(ctx context.Context, changed namespaceEvents) {
 	for update, err := range c.Store.API.Follow(ctx, "", "") {
 		switch {
 		case ctx.Err() != nil:

@@ -18,6 +18,9 @@ type workerState struct {
 	operation, admission, unusedSecrets, removedPools decide.Timer
 	// turn is the Worker's place in the queue for routine changes.
 	turn decide.Turn
+	// hasDeparted says that bootstore knows that the Shoot has left. To tell it again would start a fight with a new
+	// seed that uses the same store.
+	hasDeparted bool
 	// lastEvents holds the latest message of each kind of event.
 	lastEvents map[kube.EventKind]string
 	// poolCounts is the Worker's share of the pool gauge.

@@ -121,7 +121,7 @@ func Adopt(state *State, settings Settings, admission Timer, now time.Time) Adop
 		}
 	}
 	if len(adoption.Writes) == 0 && len(adoption.AwaitAdmission) == 0 {
-		adoption.Writes = shootUIDWrite(state)
+		adoption.Writes = claimingWrite(state)
 	}
 	return adoption
 }

@@ -7,6 +7,7 @@
 //   - claim.go: which of a seed's reconcilers a Worker belongs to
 //   - phase.go and shoot.go: whether a Worker or its Shoot may be disturbed
 //   - adopt.go: what to write to bootstore
+//   - hotfix.go: which hotfixes follow a Shoot into another seed
 //   - deliver.go: what each pool's spec should hold, and the patch that puts it there
 //   - cloud.go: which pools are too large for their cloud
 //   - classowner.go and classwrite.go: which pool a machine class belongs to, and what to put into it at once
@@ -14,6 +15,7 @@
 //   - pace.go: which changes wait for a Worker's turn
 //   - admit.go: which writes the webhook rewrites
 //   - report.go: what to tell bootstore, events and metrics
+//   - health.go: what a Shoot's Extension says
 //   - status.go: a Worker at a glance
 //   - cleanup.go: which Secrets and pools may be removed
 //   - release.go: what leaves bootstore with a Worker or a Shoot

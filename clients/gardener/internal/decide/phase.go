@@ -20,6 +20,8 @@ const (
 	ActionRecreateSecrets
 	// ActionFinalize lets a deleted Worker go, now that its provider has.
 	ActionFinalize
+	// ActionDepart leaves the Worker alone, and tells bootstore that its Shoot has left the seed.
+	ActionDepart
 	// ActionNone leaves the Worker and its Secrets alone.
 	ActionNone
 )
@@ -31,6 +33,8 @@ func ActionFor(w *worker.Head, role Role) Action {
 		return ActionNone
 	case w.DeletionTimestamp != nil && w.HasFinalizer() && !w.HasProviderFinalizer():
 		return ActionFinalize
+	case IsMigrating(w) && role == RoleManage:
+		return ActionDepart
 	case IsMigrating(w):
 		return ActionNone
 	case isBeingDeleted(w):

@@ -29,10 +29,10 @@ func TestWhenAWorkerMayBePatched(t *testing.T) {
 		"waiting for its state": {head: newHead("wait-for-state", "", ""), frozen: true, busy: true},
 		"being restored":        {head: newHead("", "Restore", "Processing"), frozen: true, busy: true},
 		"migrating back":        {head: newHead("restore", "Migrate", "Succeeded"), frozen: true, busy: true},
-		"migrated":              {head: newHead("", "Migrate", "Succeeded"), frozen: true, busy: true, action: ActionNone},
+		"migrated":              {head: newHead("", "Migrate", "Succeeded"), frozen: true, busy: true, action: ActionDepart},
 		"being deleted":         {head: deleting, frozen: true, busy: true, action: ActionRecreateSecrets},
 		"asked to migrate": {
-			head: newHead("migrate", "Reconcile", "Succeeded"), frozen: true, busy: true, action: ActionNone,
+			head: newHead("migrate", "Reconcile", "Succeeded"), frozen: true, busy: true, action: ActionDepart,
 		},
 		"deleted by a failed provider": {
 			head: newHead("", "Delete", "Error"), frozen: true, busy: true, action: ActionRecreateSecrets,

@@ -21,25 +21,41 @@ type Release struct {
 	Pools bool
 	// ShootUID, if set, also ends the tokens, the region and the settings that the cluster had for this Shoot.
 	ShootUID string
+	// AfterGracePeriod is for a Shoot that migrates. Its cluster is released unless the next seed uses the same store.
+	AfterGracePeriod bool
 }
 
-// ReleaseFor decides what goes with a Worker that is deleted. Cluster is nil if the namespace has none.
+// ReleaseFor decides what goes with a Worker that is deleted, or has migrated. Cluster is nil if the namespace has none.
 func ReleaseFor(w *worker.Head, cluster *worker.Cluster) Release {
 	uid := w.Annotations[worker.ShootUIDAnnotation]
 	switch {
 	case IsMigrating(w):
-		// The other seed may use the same store.
-		return Release{}
+		return Release{ShootUID: uid, AfterGracePeriod: true}
 	case cluster == nil || shootIsBeingDeleted(&cluster.Shoot):
 		return Release{Pools: true, ShootUID: uid}
 	case uid != "" && uid != string(cluster.Shoot.Metadata.UID):
 		// The pools of this name may be the new Shoot's by now, so only the UID may decide what goes.
 		return Release{ShootUID: uid}
 	case shootIsMigrating(&cluster.Shoot):
-		return Release{}
+		return Release{ShootUID: uid, AfterGracePeriod: true}
 	default:
 		return Release{Pools: true}
 	}
+}
+
+// LeavesWithShoot reports whether a Worker that is no longer selected stays managed to its end. Gardener deletes a
+// Shoot's Extension along with its Worker, and that must not pass for opting out, which leaves the pools in place.
+func LeavesWithShoot(w *worker.Head, cluster *worker.Cluster) bool {
+	if _, claimed := w.Claimant(); claimed && IsMigrating(w) {
+		return true // The provider removes all finalizers.
+	}
+	if !w.HasFinalizer() {
+		return false
+	}
+	if cluster == nil {
+		return w.Annotations[worker.ShootUIDAnnotation] != ""
+	}
+	return shootIsBeingDeleted(&cluster.Shoot) || shootIsMigrating(&cluster.Shoot)
 }
 
 // clockTolerance allows for clocks that differ between the garden cluster and bootstore.
@@ -61,9 +77,11 @@ func MayReplaceShoot(state *State) bool {
 	return created.IsZero() || created.Add(clockTolerance).After(state.StoredCluster.GetCreateTime().AsTime())
 }
 
-// shootUIDWrite returns a write that changes no pool, if one is needed to tell bootstore the Shoot's UID.
-func shootUIDWrite(state *State) []*bootstorev1.PoolWrite {
-	if state.ShootUID() == "" || state.StoredCluster.GetShootUid() != "" {
+// claimingWrite returns a write that changes no pool, if one is needed to tell bootstore the Shoot's UID, or to call
+// off the release of a Shoot that has come from a seed with the same store.
+func claimingWrite(state *State) []*bootstorev1.PoolWrite {
+	lacksUID := state.ShootUID() != "" && state.StoredCluster.GetShootUid() == ""
+	if !lacksUID && state.StoredCluster.GetReleaseTime() == nil {
 		return nil
 	}
 	for _, pool := range state.ActivePools() {

@@ -16,6 +16,7 @@ func TestWhatGoesWithADeletedWorker(t *testing.T) {
 	operation := func(kind string) *worker.Cluster {
 		return newCluster(t, `{"shoot":{"status":{"lastOperation":{"type":"`+kind+`"}}}}`)
 	}
+	later := Release{ShootUID: "uid", AfterGracePeriod: true}
 	for name, c := range map[string]struct {
 		lastOperation string
 		cluster       *worker.Cluster
@@ -24,8 +25,8 @@ func TestWhatGoesWithADeletedWorker(t *testing.T) {
 		"all, with its Shoot":            {cluster: operation("Delete"), want: Release{Pools: true, ShootUID: "uid"}},
 		"all, once the Cluster is gone":  {want: Release{Pools: true, ShootUID: "uid"}},
 		"its pools, if the Shoot stays":  {cluster: operation("Reconcile"), want: Release{Pools: true}},
-		"nothing, if it migrated":        {lastOperation: "Migrate"},
-		"nothing, if the Shoot migrates": {cluster: operation("Migrate")},
+		"all but later, if it migrated":  {lastOperation: "Migrate", want: later},
+		"likewise if the Shoot migrates": {cluster: operation("Migrate"), want: later},
 		"nothing that a new Shoot brought": {
 			cluster: newCluster(t, `{"shoot":{"metadata":{"uid":"new"}}}`), want: Release{ShootUID: "uid"},
 		},
@@ -71,4 +72,40 @@ func TestBootstoreLearnsTheShootsUIDEvenIfNoSourceChanges(t *testing.T) {
 
 	state.StoredCluster = &bootstorev1.Cluster{ShootUid: "uid"}
 	assert.Empty(t, Adopt(state, settings, Timer{}, start).Writes)
+}
+
+func TestAShootThatArrivesCallsItsReleaseOff(t *testing.T) {
+	state := newState(t, nil, worker.PoolSpec{Name: "a", Ref: gardenerRef})
+	state.Pools[0].Stored = adopted(oldData, 1)
+	state.StoredCluster = &bootstorev1.Cluster{ReleaseTime: timestamppb.New(start)}
+	writes := Adopt(state, settings, Timer{}, start).Writes
+	require.Len(t, writes, 1)
+	assert.Nil(t, writes[0].GetContent())
+}
+
+func TestLosingTheExtensionIsNoOptOutWhenTheShootGoes(t *testing.T) {
+	operation := func(kind string) *worker.Cluster {
+		return newCluster(t, `{"shoot":{"status":{"lastOperation":{"type":"`+kind+`"}}}}`)
+	}
+	for name, c := range map[string]struct {
+		lastOperation, shootUID string
+		hasFinalizer            bool
+		cluster                 *worker.Cluster
+		want                    bool
+	}{
+		"a Shoot that stays opts out":    {hasFinalizer: true, shootUID: "uid", cluster: operation("Reconcile")},
+		"so does one without a Cluster":  {hasFinalizer: true},
+		"a deleted Shoot":                {hasFinalizer: true, cluster: operation("Delete"), want: true},
+		"one whose Cluster is gone":      {hasFinalizer: true, shootUID: "uid", want: true},
+		"one that had opted out before":  {shootUID: "uid", cluster: operation("Delete")},
+		"a migrating Shoot":              {hasFinalizer: true, cluster: operation("Migrate"), want: true},
+		"a Worker that has migrated too": {lastOperation: "Migrate", cluster: operation("Migrate"), want: true},
+	} {
+		head := newHead("", c.lastOperation, "Succeeded")
+		head.Annotations = map[string]string{worker.ClaimAnnotation: "a/b", worker.ShootUIDAnnotation: c.shootUID}
+		if c.hasFinalizer {
+			head.Finalizers = []string{worker.Finalizer}
+		}
+		assert.Equal(t, c.want, LeavesWithShoot(head, c.cluster), name)
+	}
 }

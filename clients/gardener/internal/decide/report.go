@@ -21,6 +21,8 @@ type Report struct {
 	Delivered, Waiting int
 	// Each of these lists has one message for every pool that it applies to.
 	LeftAlone, DiffersFromSource, NoStub, BadOptions, OnHold, TooLarge []string
+	// CannotBoot has a message for every pool whose new machines will fail.
+	CannotBoot []string
 }
 
 // NewReport describes the Worker's pools. WaitReason says why what is due was not written.
@@ -37,6 +39,7 @@ func NewReport(state *State, deliveries []Delivery, waitReason string) Report {
 	for _, d := range deliveries {
 		if problem := d.cloudSizeProblem(); problem != "" {
 			report.TooLarge = append(report.TooLarge, d.Message(problem))
+			report.CannotBoot = append(report.CannotBoot, d.Message(problem))
 		}
 		lag, lags := d.lag()
 		if !lags {
@@ -45,6 +48,9 @@ func NewReport(state *State, deliveries []Delivery, waitReason string) Report {
 			continue
 		}
 		report.Waiting++
+		if lag.isRevoked {
+			report.CannotBoot = append(report.CannotBoot, d.Message(lag.consequence))
+		}
 		reason := lag.reason
 		switch {
 		case hold != "":
@@ -72,6 +78,8 @@ type lag struct {
 	consequence string
 	// reason is set if the cause lies in a machine class.
 	reason string
+	// isRevoked means that a machine class holds a revoked stub.
+	isRevoked bool
 }
 
 // lag returns false if the pool is delivered, which means that its machine classes hold the payload. A pool without
@@ -89,6 +97,7 @@ func (d Delivery) lag() (lag, bool) {
 			continue
 		case d.isRevoked(content):
 			next.consequence = "new machines cannot boot, because their stub is revoked"
+			next.isRevoked = true
 			return next, true
 		case !content.known:
 			next.reason = fmt.Sprintf("machine class %q holds userData that bootstore does not know", class.Name)
@@ -117,8 +126,7 @@ func (r *Report) addMessages(pool *Pool) {
 	if pool.Problem != "" {
 		r.LeftAlone = append(r.LeftAlone, pool.Message(pool.Problem))
 	}
-	source := pool.Stored.GetSource()
-	if source != nil && source.GetDigest() != pool.Stored.GetDigest() {
+	if hasHotfix(pool.Stored) {
 		text := fmt.Sprintf("revision %d is not what Gardener wrote", pool.Stored.GetRevision())
 		r.DiffersFromSource = append(r.DiffersFromSource, pool.Message(text))
 	}

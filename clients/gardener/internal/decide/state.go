@@ -37,7 +37,7 @@ type State struct {
 	OtherPools []*bootstorev1.Pool
 	// Cluster is the namespace's Cluster object, or nil if it has none.
 	Cluster *worker.Cluster
-	// StoredCluster is the cluster in bootstore. It is read only if the Shoot's UID is known.
+	// StoredCluster is the cluster in bootstore, or nil.
 	StoredCluster *bootstorev1.Cluster
 	// DroppedHotfixes has a message for each pool in which a new source has just replaced a write or a rollback.
 	DroppedHotfixes []string
@@ -152,6 +152,17 @@ func (s *State) SetStored(stored []*bootstorev1.Pool) {
 		}
 	}
 	s.OtherPools = slices.Collect(maps.Values(unmatched))
+}
+
+// StoredPools returns the pools that SetStored was given.
+func (s *State) StoredPools() []*bootstorev1.Pool {
+	stored := slices.Clone(s.OtherPools)
+	for _, pool := range s.Pools {
+		if pool.Stored != nil {
+			stored = append(stored, pool.Stored)
+		}
+	}
+	return stored
 }
 
 // ActivePools returns the pools to work on: those that have no problem, and do not await an admission.

@@ -41,7 +41,7 @@ func NewStatus(state *State) Status {
 	status := Status{
 		Namespace: state.Worker.Namespace,
 		Worker:    state.Worker.Name,
-		Mode:      modeOf(state),
+		Mode:      ModeOf(state),
 		Pools:     len(state.Pools),
 		Unsettled: UnsettledReason(state.Cluster),
 		Waiting:   []string{},
@@ -50,8 +50,7 @@ func NewStatus(state *State) Status {
 		return status
 	}
 	for _, pool := range state.Pools {
-		source := pool.Stored.GetSource()
-		if source != nil && source.GetDigest() != pool.Stored.GetDigest() {
+		if hasHotfix(pool.Stored) {
 			status.Hotfixes++
 		}
 		if reason := reportedWaitReason(pool); reason != "" {
@@ -75,7 +74,8 @@ func reportedWaitReason(pool *Pool) string {
 	}
 }
 
-func modeOf(state *State) Mode {
+// ModeOf returns what the Worker's machine classes hold. The state must have them.
+func ModeOf(state *State) Mode {
 	if !state.Worker.IsMarked() {
 		return ModeOff
 	}

@@ -94,7 +94,7 @@ func NewScheme() *runtime.Scheme {
 }
 
 // NewMapper knows the few kinds in use. Discovery would cost more with each CRD of the seed.
-func NewMapper() meta.RESTMapper {
+func NewMapper() *meta.DefaultRESTMapper {
 	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{corev1.SchemeGroupVersion, worker.Kind.GroupVersion()})
 	mapper.Add(worker.Kind, meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/fanout"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
@@ -32,7 +33,7 @@ const EtcdLimit = 1536 << 10
 type Worker struct {
 	Namespace string `json:"namespace"`
 	Worker    string `json:"worker"`
-	// Selected says whether the namespace selector matches yet.
+	// Selected says whether the Shoot has opted in yet.
 	Selected bool `json:"selected"`
 	Pools    int  `json:"pools"`
 	// Changed is the number of pools that would be pushed.
@@ -50,6 +51,7 @@ type Worker struct {
 // Planner makes plans.
 type Planner struct {
 	Kube              *kube.Client
+	Extensions        *extension.Client
 	NamespaceSelector labels.Selector
 	Settings          decide.Settings
 }
@@ -78,10 +80,12 @@ func (p Planner) planWorker(ctx context.Context, key types.NamespacedName, plan 
 	plan.Pools = len(w.Spec.Pools)
 	plan.Bytes = len(w.Raw)
 	plan.BytesAfter = len(w.Raw)
-	plan.Selected, err = p.Kube.NamespaceMatches(ctx, key.Namespace, p.NamespaceSelector)
+	shootExtension, selected, err := p.Extensions.OptIn(ctx, p.Kube, key.Namespace, p.NamespaceSelector)
 	if err != nil {
 		return err
 	}
+	plan.Selected = selected
+	p.Settings = shootExtension.Settings(p.Settings)
 	state, err := decide.NewState(w)
 	if err != nil {
 		return err

@@ -4,7 +4,7 @@
 //
 //   - worker and secretpack describe a Worker, and the Secrets that bootstore makes for it.
 //   - decide holds every decision, as functions without I/O.
-//   - kube, source, ownsecrets, registry and store read and write Kubernetes and bootstore.
+//   - kube, source, ownsecrets, registry, extension and store read and write Kubernetes and bootstore.
 //   - delivery has the steps that build a Worker's patch, or undo it.
 //   - controller, webhook, plan, status and uninstall each observe, ask decide, and act.
 package reconciler
@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -29,6 +30,7 @@ import (
 	"github.com/bootstore/bootstore/clients/client"
 	"github.com/bootstore/bootstore/clients/gardener/internal/controller"
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/registry"
 	"github.com/bootstore/bootstore/clients/gardener/internal/store"
@@ -37,8 +39,10 @@ import (
 
 // Config is what the controller and the webhooks work with.
 type Config struct {
-	Kube              *kube.Client
-	Store             *client.Client
+	Kube  *kube.Client
+	Store *client.Client
+	// Extensions is nil if Shoots opt in only by the namespace selector.
+	Extensions        *extension.Client
 	NamespaceSelector labels.Selector
 	Settings          decide.Settings
 	// Webhook has no effect unless its CertDir is set.
@@ -64,9 +68,10 @@ func Run(ctx context.Context, config Config) error {
 func newManager(ctx context.Context, config Config) (manager.Manager, error) {
 	const metricsOff = "0"
 	mgr, err := manager.New(config.Kube.Config, manager.Options{
-		Scheme:         kube.NewScheme(),
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return kube.NewMapper(), nil },
+		Scheme:         extension.NewScheme(),
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return extension.NewMapper(), nil },
 		Cache:          controller.CacheOptions(),
+		NewClient:      newUncachedClient,
 		Logger:         logr.FromSlogHandler(config.Log.Handler()),
 		Metrics:        metricsserver.Options{BindAddress: cmp.Or(config.MetricsAddr, metricsOff)},
 
@@ -84,11 +89,17 @@ func newManager(ctx context.Context, config Config) (manager.Manager, error) {
 		Kube:              config.Kube,
 		Store:             store.Client{API: config.Store},
 		NamespaceSelector: config.NamespaceSelector,
-		Settings:          config.Settings,
+		Extensions:        config.Extensions,
+		SeedSettings:      config.Settings,
 		Log:               config.Log,
 	})
 	if err != nil {
 		return nil, err
+	}
+	if config.Extensions != nil {
+		if err := extension.AddControllers(mgr, store.Client{API: config.Store}, config.LeaseNamespace); err != nil {
+			return nil, err
+		}
 	}
 	ready := healthz.Ping
 	if config.Webhook.CertDir != "" {
@@ -98,6 +109,12 @@ func newManager(ctx context.Context, config Config) (manager.Manager, error) {
 		}
 	}
 	return mgr, mgr.AddMetricsServerExtraHandler("/healthz", healthz.CheckHandler{Checker: ready})
+}
+
+// newUncachedClient makes the client of Gardener's controllers. With a cache they would hold every Cluster object.
+func newUncachedClient(config *rest.Config, options ctrlclient.Options) (ctrlclient.Client, error) {
+	options.Cache = nil
+	return ctrlclient.New(config, options)
 }
 
 // addWebhooks returns a check that passes once the webhooks are being served.
@@ -114,7 +131,8 @@ func addWebhooks(
 		Registry:          reconcilers,
 		Store:             store.Client{API: config.Store, Timeout: config.WebhookStoreTimeout},
 		NamespaceSelector: config.NamespaceSelector,
-		Settings:          config.Settings,
+		Extensions:        config.Extensions,
+		SeedSettings:      config.Settings,
 		Log:               config.Log,
 	}})
 	// A replica that does not lead runs no controller, but its webhook needs the cache of Secrets.

@@ -110,8 +110,7 @@ func readSources(ctx context.Context, state *decide.State, sources *source.Reade
 func (c Client) writePools(ctx context.Context, state *decide.State, adoption decide.Adoption) error {
 	w := state.Worker
 	for _, batch := range batching.Split(adoption.Writes) {
-		callCtx, cancel := c.withTimeout(ctx)
-		_, err := c.API.ApplyPools(callCtx, &bootstorev1.ApplyPoolsRequest{
+		err := c.apply(ctx, &bootstorev1.ApplyPoolsRequest{
 			Cluster: w.Namespace,
 			Pools:   batch,
 			Adoption: &bootstorev1.Adoption{
@@ -121,18 +120,28 @@ func (c Client) writePools(ctx context.Context, state *decide.State, adoption de
 				ShootUid:   state.ShootUID(),
 			},
 		})
-		cancel()
-		if apierror.Reason(status.Convert(err)) == bootstorev1.ErrorReason_ERROR_REASON_STALE_REVISION {
-			return worker.ErrChanged
-		}
 		if err != nil {
-			return fmt.Errorf("storing in bootstore: %w", err)
+			return err
 		}
 		for _, write := range batch {
 			if message, dropped := adoption.DroppedHotfixes[write.GetName()]; dropped {
 				state.DroppedHotfixes = append(state.DroppedHotfixes, message)
 			}
 		}
+	}
+	return nil
+}
+
+// apply returns worker.ErrChanged if a pool is not at the expected revision.
+func (c Client) apply(ctx context.Context, request *bootstorev1.ApplyPoolsRequest) error {
+	ctx, cancel := c.withTimeout(ctx)
+	defer cancel()
+	_, err := c.API.ApplyPools(ctx, request)
+	if apierror.Reason(status.Convert(err)) == bootstorev1.ErrorReason_ERROR_REASON_STALE_REVISION {
+		return worker.ErrChanged
+	}
+	if err != nil {
+		return fmt.Errorf("storing in bootstore: %w", err)
 	}
 	return nil
 }

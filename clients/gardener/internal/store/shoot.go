@@ -15,9 +15,6 @@ import (
 // checkShoot makes sure that the cluster in bootstore is not another Shoot's. It releases the cluster of an earlier
 // Shoot of the same name, so that the Worker's Shoot inherits nothing.
 func (c Client) checkShoot(ctx context.Context, state *decide.State) error {
-	if state.ShootUID() == "" {
-		return nil
-	}
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
 	name := state.Worker.Namespace
@@ -35,13 +32,13 @@ func (c Client) checkShoot(ctx context.Context, state *decide.State) error {
 		return fmt.Errorf("storing in bootstore: %w", refusal)
 	}
 	state.StoredCluster = nil
-	return c.releaseCluster(ctx, name, cluster.GetShootUid())
+	return c.releaseCluster(ctx, name, decide.Release{ShootUID: cluster.GetShootUid()})
 }
 
-// Release removes from bootstore what goes with a deleted Worker.
+// Release removes from bootstore what goes with a Worker that is deleted, or has migrated.
 func (c Client) Release(ctx context.Context, w *worker.Head, release decide.Release) error {
-	if release.ShootUID != "" {
-		if err := c.releaseCluster(ctx, w.Namespace, release.ShootUID); err != nil {
+	if release.ShootUID != "" || release.AfterGracePeriod {
+		if err := c.releaseCluster(ctx, w.Namespace, release); err != nil {
 			return err
 		}
 	}
@@ -62,8 +59,12 @@ func (c Client) Release(ctx context.Context, w *worker.Head, release decide.Rele
 	return c.DeletePools(ctx, w.Namespace, decide.PoolsAdoptedFrom(w.Name, pools))
 }
 
-func (c Client) releaseCluster(ctx context.Context, name, shootUID string) error {
-	_, err := c.API.ReleaseCluster(ctx, &bootstorev1.ReleaseClusterRequest{Cluster: name, ShootUid: shootUID})
+func (c Client) releaseCluster(ctx context.Context, name string, release decide.Release) error {
+	_, err := c.API.ReleaseCluster(ctx, &bootstorev1.ReleaseClusterRequest{
+		Cluster:          name,
+		ShootUid:         release.ShootUID,
+		AfterGracePeriod: release.AfterGracePeriod,
+	})
 	if err != nil {
 		return fmt.Errorf("releasing the cluster in bootstore: %w", err)
 	}

@@ -19,8 +19,12 @@ import (
 	"github.com/bootstore/bootstore/internal/digest"
 )
 
-// clearTimeout keeps a store that hangs from holding up opt-outs.
-const clearTimeout = 2 * time.Second
+const (
+	// clearTimeout keeps a store that hangs from holding up opt-outs.
+	clearTimeout = 2 * time.Second
+	// answerTimeout is how long a store may take before it counts as down.
+	answerTimeout = 5 * time.Second
+)
 
 // Client calls bootstore's gRPC API, like any other client.
 type Client struct {
@@ -49,17 +53,40 @@ func (c Client) FetchPayloads(
 	}
 	digests := slices.Collect(maps.Keys(lacking))
 	return fanout.ForEach(ctx, digests, func(ctx context.Context, _ int, wanted digest.Digest) error {
-		ctx, cancel := c.withTimeout(ctx)
-		defer cancel()
-		blob, err := c.API.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: cluster, Digest: wanted.String()})
+		data, err := c.fetchBlob(ctx, cluster, wanted.String())
 		if err != nil {
-			return fmt.Errorf("fetching from bootstore: %w", err)
+			return err
 		}
 		for _, payload := range lacking[wanted] {
-			payload.Data = blob.GetData()
+			payload.Data = data
 		}
 		return nil
 	})
+}
+
+func (c Client) fetchBlob(ctx context.Context, cluster, contentDigest string) ([]byte, error) {
+	ctx, cancel := c.withTimeout(ctx)
+	defer cancel()
+	blob, err := c.API.GetBlob(ctx, &bootstorev1.GetBlobRequest{Cluster: cluster, Digest: contentDigest})
+	if err != nil {
+		return nil, fmt.Errorf("fetching from bootstore: %w", err)
+	}
+	return blob.GetData(), nil
+}
+
+// Answers reports whether bootstore takes the reconciler's token, and can read from its backend.
+func (c Client) Answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	// Any name will do, since "not found" is an answer too.
+	_, err := c.API.GetCluster(ctx, &bootstorev1.GetClusterRequest{Cluster: "bootstore-gardener"})
+	return err == nil || status.Code(err) == codes.NotFound
+}
+
+// IsFailure reports whether an error comes from a call to bootstore.
+func IsFailure(err error) bool {
+	_, isStatus := status.FromError(err)
+	return err != nil && isStatus
 }
 
 // ReportDeliveries records the delivery states of pools, by pool name.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
@@ -24,7 +25,9 @@ const providerPollInterval = time.Second
 // Run opts all namespaces out, gives every Worker back what Gardener wrote, and deletes bootstore's Secrets.
 // It waits up to providerTimeout for each provider that is running. If a Worker cannot be restored, as on a Shoot
 // that is not settled, its namespace stays opted in, and the error names it.
-func Run(ctx context.Context, client *kube.Client, providerTimeout time.Duration, out io.Writer) error {
+func Run(
+	ctx context.Context, client *kube.Client, extensions *extension.Client, providerTimeout time.Duration, out io.Writer,
+) error {
 	keys, err := client.WorkerKeys(ctx)
 	if err != nil {
 		return err
@@ -36,6 +39,10 @@ func Run(ctx context.Context, client *kube.Client, providerTimeout time.Duration
 	}
 	var failures []error
 	for _, key := range keys {
+		if err := checkNoExtension(ctx, extensions, key); err != nil {
+			failures = append(failures, err)
+			continue
+		}
 		err := uninstallWorker(ctx, client, key, time.Now().Add(providerTimeout), out)
 		if err == nil {
 			continue
@@ -46,6 +53,15 @@ func Run(ctx context.Context, client *kube.Client, providerTimeout time.Duration
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// checkNoExtension fails for a Shoot that has opted in by an Extension, which only its spec can undo.
+func checkNoExtension(ctx context.Context, extensions *extension.Client, key types.NamespacedName) error {
+	found, err := extensions.Find(ctx, key.Namespace)
+	if found != nil {
+		return fmt.Errorf("cannot restore Worker %s: first remove bootstore from spec.extensions of its Shoot", key)
+	}
+	return err
 }
 
 // removeFinalizer makes sure that a Worker that is not restored can be deleted once the reconciler is gone.

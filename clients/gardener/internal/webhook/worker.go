@@ -15,6 +15,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
 	"github.com/bootstore/bootstore/clients/gardener/internal/registry"
@@ -34,8 +35,9 @@ type WorkerHandler struct {
 	Cache             ctrlclient.Reader
 	Store             store.Client
 	Registry          *registry.Registry
+	Extensions        *extension.Client
 	NamespaceSelector labels.Selector
-	Settings          decide.Settings
+	SeedSettings      decide.Settings
 	Log               *slog.Logger
 }
 
@@ -89,7 +91,7 @@ func (h *WorkerHandler) patchFor(ctx context.Context, request admission.Request)
 	if !decide.BringsSources(state) {
 		return nil, nil
 	}
-	selected, err := h.Kube.NamespaceMatches(ctx, next.Namespace, h.NamespaceSelector)
+	shootExtension, selected, err := h.Extensions.OptIn(ctx, h.Kube, next.Namespace, h.NamespaceSelector)
 	if err != nil || !selected {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func (h *WorkerHandler) patchFor(ctx context.Context, request admission.Request)
 	if err != nil {
 		return nil, err
 	}
-	patch, err := h.adoptAndDeliver(ctx, state, old)
+	patch, err := h.adoptAndDeliver(ctx, state, old, shootExtension)
 	if err != nil {
 		return nil, err
 	}
@@ -109,20 +111,22 @@ func (h *WorkerHandler) patchFor(ctx context.Context, request admission.Request)
 	return patch, nil
 }
 
-func (h *WorkerHandler) adoptAndDeliver(ctx context.Context, state *decide.State, old *worker.Worker) (worker.Patch, error) {
-	// Gardener has just written its Secrets, so no cache may stand in for them.
-	sources := source.NewReader(h.Kube, state)
-	_, err := h.Store.Adopt(ctx, state, sources, h.Settings, decide.Timer{})
-	delivery.ReportDroppedHotfixes(ctx, h.Kube, h.Log, state)
-	if err != nil {
+func (h *WorkerHandler) adoptAndDeliver(
+	ctx context.Context, state *decide.State, old *worker.Worker, shootExtension *extension.Extension,
+) (worker.Patch, error) {
+	builder := delivery.Builder{
+		Kube:    h.Kube,
+		Secrets: ownsecrets.New(h.Kube, h.Cache, &state.Worker.Head),
+		// Gardener has just written its Secrets, so no cache may stand in for them.
+		Sources:  source.NewReader(h.Kube, state),
+		Settings: shootExtension.Settings(h.SeedSettings),
+		State:    state,
+	}
+	if _, err := builder.Adopt(ctx, h.Store, h.Log, decide.Timer{}); err != nil {
 		return nil, err
 	}
-	builder := delivery.Builder{
-		Kube:     h.Kube,
-		Secrets:  ownsecrets.New(h.Kube, h.Cache, &state.Worker.Head),
-		Sources:  sources,
-		Settings: h.Settings,
-		State:    state,
+	if _, err := builder.WriteArrivedHotfixes(ctx, h.Store, shootExtension); err != nil {
+		return nil, err
 	}
 	deliveries, err := builder.Deliveries(ctx)
 	if err != nil {

@@ -284,8 +284,10 @@ type Cluster struct {
 	OwnerUid string `protobuf:"bytes,11,opt,name=owner_uid,json=ownerUid,proto3" json:"owner_uid,omitempty"`
 	// The deletion takes only what that owner brought. The cluster stays if it has other pools.
 	DeletionIsRelease bool `protobuf:"varint,12,opt,name=deletion_is_release,json=deletionIsRelease,proto3" json:"deletion_is_release,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The owner has left. Unless an owner writes again, the collector releases the cluster from this time on.
+	ReleaseTime   int64 `protobuf:"varint,13,opt,name=release_time,json=releaseTime,proto3" json:"release_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -400,6 +402,13 @@ func (x *Cluster) GetDeletionIsRelease() bool {
 		return x.DeletionIsRelease
 	}
 	return false
+}
+
+func (x *Cluster) GetReleaseTime() int64 {
+	if x != nil {
+		return x.ReleaseTime
+	}
+	return 0
 }
 
 // A cluster's settings.
@@ -2038,7 +2047,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"@\n" +
 	"\x06Secret\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\fR\vfingerprint\x12\x14\n" +
-	"\x05ended\x18\x02 \x03(\fR\x05ended\"\xb6\x03\n" +
+	"\x05ended\x18\x02 \x03(\fR\x05ended\"\xd9\x03\n" +
 	"\aCluster\x12\x1f\n" +
 	"\vcreate_time\x18\x01 \x01(\x03R\n" +
 	"createTime\x129\n" +
@@ -2053,7 +2062,8 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x10tombstones_moved\x18\n" +
 	" \x01(\bR\x0ftombstonesMoved\x12\x1b\n" +
 	"\towner_uid\x18\v \x01(\tR\bownerUid\x12.\n" +
-	"\x13deletion_is_release\x18\f \x01(\bR\x11deletionIsRelease\"\xf3\x01\n" +
+	"\x13deletion_is_release\x18\f \x01(\bR\x11deletionIsRelease\x12!\n" +
+	"\frelease_time\x18\r \x01(\x03R\vreleaseTime\"\xf3\x01\n" +
 	"\bSettings\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12A\n" +
 	"\vtolerations\x18\x02 \x03(\v2\x1f.bootstore.record.v1.TolerationR\vtolerations\x12M\n" +

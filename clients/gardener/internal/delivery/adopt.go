@@ -1,0 +1,38 @@
+package delivery
+
+import (
+	"context"
+	"log/slog"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
+	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
+	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
+	"github.com/bootstore/bootstore/clients/gardener/internal/store"
+)
+
+// EventHotfixDropped says that something replaced what an operator wrote in bootstore.
+var EventHotfixDropped = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "HotfixDropped"}
+
+// Adopt stores the Worker's new sources, and adds the stored pools to the state. It takes and returns the timer of
+// decide.Adopt, which is valid also after an error.
+func (b Builder) Adopt(ctx context.Context, into store.Client, log *slog.Logger, timer decide.Timer) (decide.Timer, error) {
+	timer, err := into.Adopt(ctx, b.State, b.Sources, b.Settings, timer)
+	// This comes before the error, because nobody else learns of a hotfix that is dropped.
+	if len(b.State.DroppedHotfixes) > 0 {
+		b.Kube.RecordEvent(ctx, log, &b.State.Worker.Head, EventHotfixDropped, kube.Summarize(b.State.DroppedHotfixes))
+	}
+	return timer, err
+}
+
+// WriteArrivedHotfixes stores the hotfixes that the Shoot has brought from its last seed. It must follow Adopt, and
+// may be repeated. The Extension may be nil.
+func (b Builder) WriteArrivedHotfixes(ctx context.Context, into store.Client, from *extension.Extension) (decide.Arrival, error) {
+	hotfixes, contents, err := from.ArrivedHotfixes(ctx)
+	if err != nil || len(hotfixes) == 0 {
+		return decide.Arrival{}, err
+	}
+	arrival := decide.Arrive(b.State, hotfixes, contents)
+	return arrival, into.WriteHotfixes(ctx, b.State, b.Settings, arrival.Writes)
+}
