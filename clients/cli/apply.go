@@ -31,6 +31,7 @@ func (l Local) apply() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		s.noteWarnings(reply.GetPools()...)
 		if *dryRun {
 			s.note("Dry run: nothing was stored.")
 		}
@@ -48,7 +49,7 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 	writes := make([]*bootstorev1.PoolWrite, len(files))
 	for i, file := range files {
 		progress.show("Reading file %d of %d", i+1, len(files))
-		data, err := s.readPayload(file.path)
+		data, err := readPayload(s.cmd, file.path)
 		if err != nil {
 			return nil, err
 		}
@@ -60,8 +61,8 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 	}
 
 	// One request stores all or nothing. Several must all be checked before the first is stored.
+	checked := &bootstorev1.ApplyPoolsResponse{}
 	if dryRun || len(requests) > 1 {
-		checked := &bootstorev1.ApplyPoolsResponse{}
 		for i, request := range requests {
 			progress.show("Checking %d pools, step %d of %d", len(writes), i+1, len(requests))
 			request.ValidateOnly = true
@@ -93,6 +94,16 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 			return nil, err
 		}
 		stored.Pools = append(stored.Pools, reply.GetPools()...)
+	}
+	// The pools that were stored without a second check have their warnings from the first.
+	warnings := map[string][]string{}
+	for _, pool := range checked.GetPools() {
+		warnings[pool.GetName()] = pool.GetWarnings()
+	}
+	for _, pool := range stored.GetPools() {
+		if len(pool.GetWarnings()) == 0 {
+			pool.Warnings = warnings[pool.GetName()]
+		}
 	}
 	return stored, nil
 }

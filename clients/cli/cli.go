@@ -28,6 +28,7 @@ func Commands(local Local) []*cobra.Command {
 	return []*cobra.Command{
 		local.put(),
 		local.apply(),
+		check(),
 		local.get(),
 		local.show(),
 		local.set(),

@@ -74,7 +74,7 @@ func (s *session) diffSides(file string) (from, to diffSide, err error) {
 			return from, to, errors.New("--file takes the place of TO")
 		}
 		to.name = file
-		to.data, err = s.readPayload(file)
+		to.data, err = readPayload(s.cmd, file)
 	} else {
 		to, err = s.revisionSide(toRevision)
 	}

@@ -32,7 +32,7 @@ func (l Local) put() *cobra.Command {
 		} else if isTerminal(cmd.InOrStdin()) {
 			return errors.New("name a file, or pipe the content in")
 		}
-		data, err := s.readPayload(path)
+		data, err := readPayload(cmd, path)
 		if err != nil {
 			return err
 		}
@@ -46,14 +46,15 @@ func (l Local) put() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		s.noteWarnings(pool)
 		return s.print(pool, writtenTable(pool)...)
 	})
 }
 
 // readPayload reads a file, or standard input for "-".
-func (s *session) readPayload(path string) ([]byte, error) {
+func readPayload(cmd *cobra.Command, path string) ([]byte, error) {
 	var data bytes.Buffer
-	input := s.cmd.InOrStdin()
+	input := cmd.InOrStdin()
 	name := "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
@@ -72,6 +73,15 @@ func (s *session) readPayload(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB a payload", name, limits.Payload>>20)
 	}
 	return data.Bytes(), err
+}
+
+// noteWarnings shows the warnings in the reply to a write.
+func (s *session) noteWarnings(pools ...*bootstorev1.Pool) {
+	for _, pool := range pools {
+		for _, warning := range pool.GetWarnings() {
+			s.note("Warning: pool %q: %s", pool.GetName(), formatCell(warning))
+		}
+	}
 }
 
 // writtenTable shows what a write did to each pool.

@@ -17,6 +17,8 @@ type Cleaned struct {
 	Format Format
 	// Changes says how Data differs from the file.
 	Changes []string
+	// Warnings says what in Data would probably not do what its author meant.
+	Warnings []string
 }
 
 var (
@@ -25,38 +27,51 @@ var (
 	crlfLineEnd          = regexp.MustCompile("\r+\n")
 )
 
-// Clean undoes what editors do to a file of a known text format, and refuses
-// what no machine could run. Other formats pass as they are.
-func Clean(file []byte) (Cleaned, error) {
+// Clean is Checker.Clean for a single file, with no memory budget.
+func Clean(file []byte) (Cleaned, error) { return new(Checker).Clean(file, nil) }
+
+// Clean undoes what editors do to a file of a known text format, and refuses what no machine
+// could run, with errdefs.Invalid or errdefs.TooLarge. Other formats pass as they are.
+func (c *Checker) Clean(file []byte, reserve Reserve) (Cleaned, error) {
+	at := c.begin(reserve)
+	if !IsASCII(head(file, 1)) || bytes.IndexByte(file, '\r') >= 0 {
+		at = at.holding(2 * int64(len(file))) // It is about to be converted.
+	}
+	if at.hasEnded() {
+		return Cleaned{}, at.reserveErr
+	}
+	cleaned, text, err := undoEditors(file)
+	if err != nil {
+		return cleaned, err
+	}
+	at.checkFile(text)
+	cleaned.Warnings, err = at.verdict()
+	return cleaned, err
+}
+
+// undoEditors returns the cleaned file, and the text to check. Those differ for a format that is stored verbatim.
+func undoEditors(file []byte) (Cleaned, []byte, error) {
 	text := decodeByteOrderMark(file)
 	format := definitionOf(text)
 	if format.verbatim {
-		return Cleaned{Data: file, Format: Detect(file)}, format.runCheck(text)
+		return Cleaned{Data: file, Format: Detect(file)}, text, nil
 	}
 
 	cleaned := Cleaned{Data: text, Format: format.name}
 	if !bytes.Equal(text, file) {
 		if format.byteOrderMarkError != nil {
-			return cleaned, format.byteOrderMarkError
+			return cleaned, nil, format.byteOrderMarkError
 		}
 		change, err := describeDecoding(file, text)
 		if err != nil {
-			return cleaned, err
+			return cleaned, nil, err
 		}
 		cleaned.replace(text, change)
 	}
 	for _, clean := range format.cleaners {
 		clean(&cleaned)
 	}
-	return cleaned, format.runCheck(cleaned.Data)
-}
-
-func (d *definition) runCheck(text []byte) error {
-	if d.check == nil {
-		return nil
-	}
-	defer apiQueue.enter(text)()
-	return d.check(text)
+	return cleaned, cleaned.Data, nil
 }
 
 // decodeByteOrderMark turns a file that starts with a byte order mark into UTF-8 without one.

@@ -1,5 +1,5 @@
 // Package userdata knows the formats of userData. It tells them apart as boot clients do, cleans and
-// checks files as people save them, and writes each format's stub. Its errors never quote the content.
+// checks files as people save them, and writes each format's stub. Its messages never quote a value.
 //
 // To add a format, write a format_NAME.go that declares its definition, and add that to the list below.
 package userdata
@@ -28,8 +28,8 @@ type definition struct {
 	byteOrderMarkError error
 	// cleaners run in order, on text that has no byte order mark.
 	cleaners []func(*Cleaned)
-	// check refuses cleaned content that no machine could run, with errdefs.Invalid or errdefs.TooLarge.
-	check func(text []byte) error
+	// check records what is wrong with content. That is not cleaned if it comes from a part, gzip or an adoption.
+	check func(at place, text []byte)
 
 	// readByCloudInit says that cloud-init runs this format, and so also runs it from inside gzip.
 	readByCloudInit bool

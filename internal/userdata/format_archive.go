@@ -14,7 +14,7 @@ var archiveFormat = &definition{
 	prefixes:        []string{archivePrefix},
 	hiddenBy:        []*preamble{yamlDocumentStart, hashComment, markdownFence},
 	cleaners:        []func(*Cleaned){convertLineEnds},
-	check:           archiveRoot.check,
+	check:           checkArchive,
 	readByCloudInit: true,
 	open:            openArchive,
 	stub:            archiveStub,

@@ -7,6 +7,7 @@ var boothookFormat = &definition{
 	name:            Boothook,
 	prefixes:        []string{"#cloud-boothook"},
 	cleaners:        []func(*Cleaned){convertScriptLineEnds},
+	check:           checkBoothook,
 	readByCloudInit: true,
 	stub:            includeStub,
 }

@@ -1,9 +1,5 @@
 package userdata
 
-import (
-	"go.yaml.in/yaml/v3"
-)
-
 // CloudConfig is cloud-init's YAML configuration.
 const CloudConfig Format = "cloud-config"
 
@@ -12,7 +8,7 @@ var cloudConfigFormat = &definition{
 	prefixes:        []string{"#cloud-config"},
 	hiddenBy:        []*preamble{yamlDocumentStart, hashComment, markdownFence},
 	cleaners:        []func(*Cleaned){convertLineEnds},
-	check:           yamlRoot{kind: yaml.MappingNode, description: "a mapping of keys to values"}.check,
+	check:           checkCloudConfig,
 	readByCloudInit: true,
 	stub:            cloudConfigStub,
 }

@@ -17,6 +17,7 @@ var gzipFormat = &definition{
 	name:       Gzip,
 	detect:     isGzip,
 	verbatim:   true,
+	check:      checkGzip,
 	stub:       gzipStub,
 	stubParses: true,
 }

@@ -3,10 +3,7 @@ package userdata
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"regexp"
-
-	"github.com/bootstore/bootstore/internal/errdefs"
 )
 
 // Ignition is a JSON config for Ignition.
@@ -40,17 +37,4 @@ func isIgnition(data []byte) bool {
 		return true
 	}
 	return !json.Valid(text)
-}
-
-func checkIgnition(text []byte) error {
-	var config struct{ Ignition struct{ Version string } }
-	err := json.Unmarshal(text, &config)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := lineAt(text, int(syntax.Offset)-1)
-		return errdefs.Invalid.Errorf("broken Ignition JSON: line %d: %s", line, syntax.Error())
-	}
-	if err != nil || config.Ignition.Version == "" {
-		return errdefs.Invalid.Errorf(`the Ignition config has no ignition.version, which is a string such as "3.3.0"`)
-	}
-	return nil
 }

@@ -5,9 +5,10 @@ const Jinja Format = "jinja"
 
 var jinjaFormat = &definition{
 	name:            Jinja,
-	prefixes:        []string{"## template: jinja"},
+	prefixes:        []string{jinjaHeader},
 	hiddenBy:        []*preamble{yamlDocumentStart, hashComment, markdownFence},
 	cleaners:        []func(*Cleaned){convertScriptLineEnds},
+	check:           checkJinja,
 	readByCloudInit: true,
 	stub:            includeStub,
 }

@@ -25,6 +25,7 @@ var mimeFormat = &definition{
 	hiddenBy: []*preamble{markdownFence},
 	byteOrderMarkError: errdefs.Invalid.Errorf("the MIME message starts with a byte order mark, " +
 		"so cloud-init would ignore it: save it as UTF-8 without one"),
+	check:           checkMIME,
 	readByCloudInit: true,
 	open:            openMIME,
 	stub:            mimeStub,

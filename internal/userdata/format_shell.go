@@ -6,8 +6,9 @@ const Shell Format = "shell"
 var shellFormat = &definition{
 	name:            Shell,
 	prefixes:        []string{"#!"},
-	hiddenBy:        []*preamble{markdownFence},
+	hiddenBy:        []*preamble{hashComment, markdownFence},
 	cleaners:        []func(*Cleaned){convertScriptLineEnds, trimBeforeShebang},
+	check:           checkScript,
 	readByCloudInit: true,
 	stub:            shellStub,
 }

@@ -15,6 +15,12 @@ const (
 	maxParts = 10_000
 	// maxMarks bounds the punctuation that gives YAML or JSON its structure, and with it the number of nodes.
 	maxMarks = 200_000
+	// maxFindings bounds the refusals, and the warnings, that are spelled out for one payload.
+	maxFindings = 10
+	// maxBatchUnpacked bounds the time that a small request of much gzip can take.
+	maxBatchUnpacked = 256 << 20
+	// maxFreeParseCost is the memory that a parser may take without a reservation. The queue lets only few run at once.
+	maxFreeParseCost = 4 << 20
 )
 
 var (
@@ -51,17 +57,21 @@ func countJSONMarks(text []byte) int {
 	return count
 }
 
-// quotedLength returns the length of the double-quoted string that text starts with, or of text if that has no end.
+// quotedLength returns the length of the quoted string that text starts with, or of text if that has no end.
+// A backslash escapes the next byte.
 func quotedLength(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
+	end := 1
+	for {
+		distance := bytes.IndexByte(text[end:], text[0])
+		if distance < 0 {
+			return len(text)
+		}
+		backslashes := distance - len(bytes.TrimRight(text[end:end+distance], `\`))
+		end += distance + 1
+		if backslashes%2 == 0 {
+			return end
 		}
 	}
-	return len(text)
 }
 
 // indentOf returns the number of spaces that a line starts with.

@@ -18,3 +18,18 @@ func head(text []byte, n int) []byte { return text[:min(len(text), n)] }
 func lineAt(text []byte, offset int) int {
 	return 1 + bytes.Count(head(text, max(offset, 0)), []byte("\n"))
 }
+
+const lettersAndDigits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+var (
+	isLetterOrDigit   = byteSetOf(lettersAndDigits)
+	isBase64Character = byteSetOf(lettersAndDigits + "+/=")
+)
+
+// byteSetOf returns a table that is true for the bytes of members.
+func byteSetOf(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}

@@ -1,6 +1,7 @@
 package userdata_test
 
 import (
+	"compress/gzip"
 	"encoding/base64"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ var cleanFiles = map[userdata.Format]string{
 	userdata.Shell:       "#!/bin/sh\necho grüße\n",
 	userdata.CloudConfig: "#cloud-config\nname: grüße\n",
 	userdata.Archive:     "#cloud-config-archive\n- |\n  #!/bin/sh\n",
-	userdata.Jinja:       "## template: jinja\n#cloud-config\n{% if a %}: :\n",
+	userdata.Jinja:       "## template: jinja\n#cloud-config\n{% if a %}: :{% endif %}\n",
 	userdata.Ignition:    "{\n\"storage\": {},\n\"ignition\": {\"version\": \"3.3.0\"}\n}\n",
 	userdata.IPXE:        "#!ipxe\nexit\n",
 }
@@ -27,6 +28,14 @@ var cleanFiles = map[userdata.Format]string{
 func utf16(order unicode.Endianness, text string) string {
 	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	return encoded
+}
+
+func gzipped(text string) string {
+	var packed strings.Builder
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write([]byte(text)) // A strings.Builder does not fail.
+	_ = writer.Close()
+	return packed.String()
 }
 
 func TestCleanUndoesWhatEditorsDo(t *testing.T) {
@@ -55,7 +64,7 @@ func TestCleanUndoesWhatEditorsDo(t *testing.T) {
 func TestSomeFilesAreStoredAsTheyAre(t *testing.T) {
 	for text, format := range map[string]userdata.Format{
 		mimeMessage:                                             userdata.MIME,
-		"\x1f\x8b\x08\r\n":                                      userdata.Gzip,
+		gzipped("#!/bin/sh\r\n"):                                userdata.Gzip,
 		"\n  #CLOUD-CONFIG\n":                                   userdata.CloudConfig,
 		"#!/bin/sh\n\r\n\xff\x00":                               userdata.Shell,
 		"#!/bin/sh\nMIME-Version: 1.0\n":                        userdata.Shell,
@@ -78,7 +87,7 @@ func TestWhatNoMachineCouldRunIsRefused(t *testing.T) {
 		"---\r\n#cloud-config\r\n":                           "`---` stands above",
 		"#cloud-config\na: 1\nb: c: hunter2\n":               "line 3",
 		"#cloud-config\npassword: *hunter2\n":                "unknown anchor",
-		"#cloud-config\na: 1\nb: gr\xfc\n":                   "line 3 is not UTF-8",
+		"#cloud-config\na: 1\nb: gr\xfc\n":                   "line 3: this is not UTF-8",
 		"#cloud-config-archive\nhunter2: 1\n":                "a list of parts",
 		"{\"ignition\":{\"version\":\"3.3.0\"},\n\n}":        "line 3",
 		"# Copyright\n\n#cloud-config\n":                     "a comment stands above",

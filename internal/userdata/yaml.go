@@ -5,12 +5,11 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/bootstore/bootstore/internal/errdefs"
 )
 
 // yamlRoot is the kind of node that a format needs at the top of its document.
@@ -23,18 +22,19 @@ var (
 	// cloudInitOnlySyntax matches what cloud-init's parser accepts and ours does not: a %YAML 1.2
 	// directive, JSON's escapes for / and for surrogates, and a block of text that opens with a tab.
 	cloudInitOnlySyntax = regexp.MustCompile(`%YAML 1\.2|\\u[dD]|\\/|[|>][+-]?\s*\n +\t`)
-	// quotedContent matches a piece of the content that a parser's error repeats.
-	quotedContent = regexp.MustCompile(` '[^']{2,}'| "[^"]{2,}"`)
+	// parserMessage matches every error of the parser, and captures its line and its reason.
+	parserMessage = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// countsFromZero matches the reasons whose line the parser gives one too low.
+	countsFromZero = regexp.MustCompile(`^did not find expected (key|node content|'-'|','|<document start>)`)
 )
 
-// check refuses a file that cloud-init could not load.
-func (r yamlRoot) check(text []byte) error {
-	_, err := r.parse(text)
+// parseAsCloudInit is parse, but also accepts cloudInitOnlySyntax. The values that have it come out changed.
+func (r yamlRoot) parseAsCloudInit(text []byte) (*yaml.Node, error) {
+	root, err := r.parse(text)
 	if err == nil || errors.Is(err, errTooManyMarks) || !cloudInitOnlySyntax.Match(text) {
-		return err
+		return root, err
 	}
-	_, err = r.parse(cloudInitOnlySyntax.ReplaceAllFunc(text, toCommonSyntax))
-	return err
+	return r.parse(cloudInitOnlySyntax.ReplaceAllFunc(text, toCommonSyntax))
 }
 
 // toCommonSyntax turns a match of cloudInitOnlySyntax into text that both parsers accept.
@@ -64,7 +64,7 @@ func (r yamlRoot) parse(text []byte) (*yaml.Node, error) {
 	}
 	root := document.Content[0]
 	if root.Kind != r.kind {
-		return nil, errdefs.Invalid.Errorf("broken YAML: line %d: cloud-init needs %s here", root.Line, r.description)
+		return nil, invalidAt(root.Line, "broken YAML: cloud-init needs %s here", r.description)
 	}
 	return root, nil
 }
@@ -82,8 +82,7 @@ func parseOneDocument(text []byte) (*yaml.Node, error) {
 	}
 	err = decoder.Decode(&secondDocument)
 	if err == nil {
-		return nil, errdefs.Invalid.Errorf(
-			"broken YAML: line %d starts a second document, and cloud-init reads only one", secondDocument.Line)
+		return nil, invalidAt(secondDocument.Line, "broken YAML: a second document starts here, and cloud-init reads only one")
 	}
 	if !errors.Is(err, io.EOF) {
 		return nil, yamlSyntaxError(err)
@@ -96,11 +95,10 @@ func checkYAMLCharacters(text []byte) error {
 	for offset := 0; offset < len(text); {
 		r, size := utf8.DecodeRune(text[offset:])
 		if r == utf8.RuneError && size == 1 {
-			return errdefs.Invalid.Errorf(
-				"line %d is not UTF-8, so cloud-init would ignore the file: save it as UTF-8", lineAt(text, offset))
+			return invalidAt(lineAt(text, offset), "this is not UTF-8, so cloud-init would ignore the file: save it as UTF-8")
 		}
 		if (r < ' ' && r != '\t' && r != '\n' && r != '\r') || r == 0x7f {
-			return errdefs.Invalid.Errorf("broken YAML: line %d has the control character %U", lineAt(text, offset), r)
+			return invalidAt(lineAt(text, offset), "broken YAML: it has the control character %U", r)
 		}
 		offset += size
 	}
@@ -109,6 +107,14 @@ func checkYAMLCharacters(text []byte) error {
 
 // yamlSyntaxError returns the parser's error without the content that it quotes, which may be secret.
 func yamlSyntaxError(err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	return errdefs.Invalid.Errorf("broken YAML: %s", quotedContent.ReplaceAllString(message, ""))
+	match := parserMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1]) // Without one, it is noLine.
+	reason := match[2]
+	if line != noLine && countsFromZero.MatchString(reason) {
+		line++
+	}
+	if strings.HasPrefix(reason, "unknown anchor") {
+		reason = "unknown anchor: put a value that starts with `*` in quotes"
+	}
+	return invalidAt(line, "broken YAML: %s", reason)
 }

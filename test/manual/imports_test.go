@@ -15,7 +15,7 @@ import (
 func TestClientsAndServerCompileInOnlyWhatTheyNeed(t *testing.T) {
 	t.Parallel()
 	for packages, banned := range map[string]string{
-		"./clients/client ./clients/provider": `k8s\.io|redis|bbolt|fasthttp|bootstore/server|bootstore/storage`,
+		"./clients/client ./clients/provider": `k8s\.io|redis|bbolt|coreos|mvdan|fasthttp|bootstore/server|bootstore/storage`,
 		"./cmd/bootstore":                     `k8s\.io|bootstore/test`,
 	} {
 		imports := rig.Command{Args: strings.Fields("go list -deps " + packages), Dir: rig.Path()}.Output(t)

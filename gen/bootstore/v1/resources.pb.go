@@ -412,7 +412,10 @@ type Pool struct {
 	// Those options over the cluster's defaults, as a provider puts them on MachineDeployments.
 	MachineDeploymentAnnotations map[string]string `protobuf:"bytes,19,rep,name=machine_deployment_annotations,json=machineDeploymentAnnotations,proto3" json:"machine_deployment_annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// How far an adopted pool has got into its Worker.
-	Delivery      *Delivery `protobuf:"bytes,20,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	Delivery *Delivery `protobuf:"bytes,20,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// What in the written content would probably not do what its author meant. Only replies to writes set it.
+	// An adoption is never refused for its content, so its reply also has here what another write is refused for.
+	Warnings      []string `protobuf:"bytes,21,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +586,13 @@ func (x *Pool) GetMachineDeploymentAnnotations() map[string]string {
 func (x *Pool) GetDelivery() *Delivery {
 	if x != nil {
 		return x.Delivery
+	}
+	return nil
+}
+
+func (x *Pool) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1363,7 +1373,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xb4\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xd0\a\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x16\n" +
@@ -1389,7 +1399,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"autoscaler\x18\x12 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\n" +
 	"autoscaler\x12z\n" +
 	"\x1emachine_deployment_annotations\x18\x13 \x03(\v24.bootstore.v1.Pool.MachineDeploymentAnnotationsEntryR\x1cmachineDeploymentAnnotations\x122\n" +
-	"\bdelivery\x18\x14 \x01(\v2\x16.bootstore.v1.DeliveryR\bdelivery\x1aO\n" +
+	"\bdelivery\x18\x14 \x01(\v2\x16.bootstore.v1.DeliveryR\bdelivery\x12\x1a\n" +
+	"\bwarnings\x18\x15 \x03(\tR\bwarnings\x1aO\n" +
 	"!MachineDeploymentAnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +

@@ -33,7 +33,7 @@ func RequestCost(size int64) int64 { return 4 * size }
 // ContentCost covers content on its way out: loaded, and then encoded in a buffer that may have to grow.
 func ContentCost(size int64) int64 { return 3 * size }
 
-// ParseCost is what it takes to check a payload, to make its stub or to extract a part, beside the payload itself.
+// ParseCost is what it takes to make a payload's stub or to extract a part, beside the payload itself.
 func ParseCost(payload []byte) int64 {
 	var content markCounter
 	if !IsCompressed(payload) {

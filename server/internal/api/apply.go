@@ -44,7 +44,7 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	if err != nil {
 		return nil, err
 	}
-	writes, changes, err := s.prepareWrites(ctx, req)
+	writes, contents, err := s.prepareWrites(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,8 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	}
 	reply := &bootstorev1.ApplyPoolsResponse{Pools: convertAll(written, s.writtenToProto)}
 	for i, pool := range reply.GetPools() {
-		pool.Changes = changes[i]
+		pool.Changes = contents[i].Changes
+		pool.Warnings = contents[i].Warnings
 	}
 	return reply, nil
 }
@@ -76,8 +77,10 @@ func originOf(ctx context.Context, adoption *bootstorev1.Adoption) (storage.Orig
 	return origin, nil
 }
 
-// prepareWrites returns what to store for each pool of a request, and what cleaning changed in its content.
-func (s *Service) prepareWrites(ctx context.Context, req *bootstorev1.ApplyPoolsRequest) ([]storage.Write, [][]string, error) {
+// prepareWrites returns what to store for each pool of a request, and what the checks say of its content.
+func (s *Service) prepareWrites(
+	ctx context.Context, req *bootstorev1.ApplyPoolsRequest,
+) ([]storage.Write, []userdata.Cleaned, error) {
 	count := len(req.GetPools())
 	if err := storage.CheckPoolCount(count); err != nil {
 		return nil, nil, err
@@ -88,14 +91,22 @@ func (s *Service) prepareWrites(ctx context.Context, req *bootstorev1.ApplyPools
 		callOf(ctx).lease.Expect(int64(count) * admission.RequestCost(limits.Payload))
 	}
 	writes := make([]storage.Write, count)
-	changes := make([][]string, count)
+	contents := make([]userdata.Cleaned, count)
+	var checker userdata.Checker
 	var totalBytes atomic.Int64
 	err := parallel.Each(count, func(i int) (err error) {
 		given := req.GetPools()[i]
 		if err := names.Check("pool", given.GetName()); err != nil {
 			return err
 		}
-		writes[i], changes[i], err = s.prepareWrite(ctx, req, given)
+		// A large batch takes a while to check, and its caller may have given up.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		contents[i], err = s.contentOf(ctx, &checker, req, given)
+		if err == nil {
+			writes[i], err = writeOf(given, contents[i])
+		}
 		if err != nil {
 			return fmt.Errorf("pool %q: %w", given.GetName(), err)
 		}
@@ -104,16 +115,10 @@ func (s *Service) prepareWrites(ctx context.Context, req *bootstorev1.ApplyPools
 		}
 		return nil
 	})
-	return writes, changes, err
+	return writes, contents, err
 }
 
-func (s *Service) prepareWrite(
-	ctx context.Context, req *bootstorev1.ApplyPoolsRequest, given *bootstorev1.PoolWrite,
-) (write storage.Write, changes []string, err error) {
-	content, err := s.contentOf(ctx, req, given)
-	if err != nil {
-		return write, nil, err
-	}
+func writeOf(given *bootstorev1.PoolWrite, content userdata.Cleaned) (write storage.Write, err error) {
 	write = storage.Write{
 		Pool:     given.GetName(),
 		Data:     content.Data,
@@ -123,12 +128,12 @@ func (s *Service) prepareWrite(
 	if given.GetAutoscaler() != nil {
 		write.Autoscaler, err = autoscaler.Texts(given.GetAutoscaler())
 	}
-	return write, content.Changes, err
+	return write, err
 }
 
-// contentOf returns what a write stores. Only uploaded files are cleaned and checked.
+// contentOf returns what a write stores. Only uploaded files are cleaned, and refused for their content.
 func (s *Service) contentOf(
-	ctx context.Context, req *bootstorev1.ApplyPoolsRequest, given *bootstorev1.PoolWrite,
+	ctx context.Context, checker *userdata.Checker, req *bootstorev1.ApplyPoolsRequest, given *bootstorev1.PoolWrite,
 ) (userdata.Cleaned, error) {
 	isAdoption := req.GetAdoption() != nil
 	if isAdoption && given.GetContent() == nil {
@@ -150,8 +155,30 @@ func (s *Service) contentOf(
 	if err := storage.CheckContent(data); err != nil {
 		return userdata.Cleaned{}, err
 	}
-	if req.GetExact() || isAdoption || isStoredBlob {
+	if !isAdoption && (req.GetExact() || isStoredBlob) {
 		return userdata.Cleaned{Data: data, Format: userdata.Detect(data)}, nil
 	}
-	return withRoomToParse(ctx, data, func() (userdata.Cleaned, error) { return userdata.Clean(data) })
+	return checkContent(ctx, checker, data, isAdoption)
+}
+
+// checkContent checks a payload within the call's lease. What Gardener wrote stays as it is, whatever the findings.
+func checkContent(ctx context.Context, checker *userdata.Checker, data []byte, isAdoption bool) (userdata.Cleaned, error) {
+	room := parseRoom{ctx: ctx}
+	defer room.leave()
+	var content userdata.Cleaned
+	var err error
+	if isAdoption {
+		content = userdata.Cleaned{Data: data, Format: userdata.Detect(data)}
+		content.Warnings, err = checker.Findings(data, room.reserve)
+	} else {
+		content, err = checker.Clean(data, room.reserve)
+	}
+	if err != nil {
+		return content, err
+	}
+	size := 0
+	for _, warning := range content.Warnings {
+		size += len(warning)
+	}
+	return content, callOf(ctx).lease.Add(ctx, admission.ContentCost(int64(size)))
 }

@@ -40,21 +40,44 @@ func withRoomToParse[T any](ctx context.Context, payload []byte, parse func() (T
 	if len(payload) <= freeParseSize && !admission.IsCompressed(payload) {
 		return parse()
 	}
-	cost := admission.ParseCost(payload)
-	call := callOf(ctx)
-	reserved := &call.parsing
-	reserved.mu.Lock()
-	unlock := sync.OnceFunc(reserved.mu.Unlock)
-	defer unlock()
-	if err := call.lease.Add(ctx, cost-reserved.bytes); err != nil {
+	room := parseRoom{ctx: ctx}
+	defer room.leave()
+	if err := room.reserve(admission.ParseCost(payload)); err != nil {
 		var none T
 		return none, err
 	}
-	reserved.bytes = max(reserved.bytes, cost)
-	if cost*int64(runtime.GOMAXPROCS(0)) <= maxSharedParsing {
-		unlock()
-	}
 	return parse()
+}
+
+// parseRoom is one payload's use of its call's parseReservation.
+type parseRoom struct {
+	ctx context.Context
+	// isExclusive says that the payload needs so much that it keeps the reservation locked until it leaves.
+	isExclusive bool
+}
+
+// reserve waits until the call's lease has so many bytes for parsing.
+func (r *parseRoom) reserve(cost int64) error {
+	call := callOf(r.ctx)
+	reserved := &call.parsing
+	if !r.isExclusive {
+		reserved.mu.Lock()
+		r.isExclusive = cost*int64(runtime.GOMAXPROCS(0)) > maxSharedParsing
+	}
+	if !r.isExclusive {
+		defer reserved.mu.Unlock()
+	}
+	if err := call.lease.Add(r.ctx, cost-reserved.bytes); err != nil {
+		return err
+	}
+	reserved.bytes = max(reserved.bytes, cost)
+	return nil
+}
+
+func (r *parseRoom) leave() {
+	if r.isExclusive {
+		callOf(r.ctx).parsing.mu.Unlock()
+	}
 }
 
 // maxSharedParsing bounds what the parsers of one call take when they run on all cores at once.

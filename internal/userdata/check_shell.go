@@ -1,0 +1,139 @@
+package userdata
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	// maxShellMarks bounds the punctuation and white space of one top-level command, whose nodes are held together.
+	maxShellMarks = 100_000
+	// shellMarkCost is the most that the parser takes for one mark.
+	shellMarkCost = 700
+	// maxShellFrames bounds the parser's stack, and allows for about 100 levels of nesting.
+	maxShellFrames = 1000
+)
+
+// shellDialects says how to parse for each interpreter. A script passes if one of the dialects accepts it:
+// sh is bash on some systems.
+var shellDialects = map[string][]syntax.LangVariant{
+	"bash": {syntax.LangBash},
+	"sh":   {syntax.LangBash, syntax.LangPOSIX},
+	"dash": {syntax.LangBash, syntax.LangPOSIX},
+	"ash":  {syntax.LangBash, syntax.LangPOSIX},
+	"mksh": {syntax.LangMirBSDKorn},
+}
+
+// windowsScriptStart matches how the scripts for Cloudbase-Init and EC2Launch begin.
+var windowsScriptStart = regexp.MustCompile(`(?i)^\x{feff}?\s*(#ps1|rem\s+cmd|<(powershell|script|persist)\b)`)
+
+// checkScript checks a text that cloud-init writes to a file and executes.
+func checkScript(at place, script []byte) {
+	if bytes.HasPrefix(script, []byte("#!")) {
+		checkShellSyntax(at, script, shellDialects[interpreterName(script)])
+	} else if !windowsScriptStart.Match(head(script, maxPreambleSize)) {
+		at.refuse(1, "a script must have `#!` as its very first bytes, such as `#!/bin/sh`, or it cannot be executed")
+	}
+}
+
+// checkBoothook takes a boothook without `#!` for a shell script, as current versions of cloud-init do.
+func checkBoothook(at place, text []byte) {
+	script := bytes.TrimPrefix(bytes.TrimLeft(text, whiteSpace), []byte("#cloud-boothook"))
+	script = bytes.TrimLeft(script, whiteSpace)
+	interpreter := "sh"
+	if bytes.HasPrefix(script, []byte("#!")) {
+		interpreter = interpreterName(script)
+	}
+	checkShellSyntax(at, text, shellDialects[interpreter])
+}
+
+// interpreterName returns the name of the program on the `#!` line, also from behind env.
+func interpreterName(script []byte) string {
+	line, _, _ := bytes.Cut(head(script[len("#!"):], maxPreambleSize), []byte("\n"))
+	for word := range strings.FieldsSeq(string(line)) {
+		name := path.Base(word)
+		if name != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			return name
+		}
+	}
+	return ""
+}
+
+// checkShellSyntax only warns, because a shell runs the commands before a syntax error.
+func checkShellSyntax(at place, script []byte, dialects []syntax.LangVariant) {
+	if len(dialects) == 0 {
+		return
+	}
+	at = at.holding(int64(len(script)))
+	if at.hasEnded() {
+		return
+	}
+	outline, isWhole := outlineShell(script)
+	// A word is held as it grows, and then once more as a string.
+	cost := 3*int64(len(outline)) + shellMarkCost*int64(min(countShellMarks(outline), maxShellMarks))
+	at.parse(outline, cost, func() {
+		var faults []*lineError
+		for _, dialect := range dialects {
+			fault := parseShell(&shellReader{rest: outline, isWhole: isWhole}, dialect)
+			if fault == nil {
+				return
+			}
+			faults = append(faults, fault)
+		}
+		at.warn(faults[0].line, "the shell would stop at a syntax error: %s", faults[0].text)
+	})
+}
+
+// parseShell returns the first syntax error that the shell would reach, if any.
+func parseShell(reader *shellReader, dialect syntax.LangVariant) *lineError {
+	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(reader) {
+		if err != nil {
+			return shellFault(err)
+		}
+		if endsScript(statement) {
+			return nil // What follows may be data, such as an archive that the script unpacks.
+		}
+		reader.marks = 0
+	}
+	return nil
+}
+
+// endsScript reports whether a top-level command is `exit`, or `exec` with a program.
+func endsScript(statement *syntax.Stmt) bool {
+	call, isCall := statement.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) == 0 || statement.Background {
+		return false
+	}
+	name := call.Args[0].Lit()
+	return name == "exit" || name == "exec" && len(call.Args) > 1
+}
+
+var (
+	// quotedByParser matches what the parser's messages quote, which can be a word of the script.
+	quotedByParser = regexp.MustCompile("`[^`]*`" + `|"(\\.|[^"\\])*"`)
+	shellOperator  = regexp.MustCompile("^[$(){}\\[\\]<>|&;!'\"`=]{1,3}$")
+)
+
+// shellFault returns nil for an error of shellReader.
+func shellFault(err error) *lineError {
+	if foreign, ok := errors.AsType[syntax.LangError](err); ok {
+		return &lineError{line: int(foreign.Pos.Line()), text: "this is the syntax of another shell"}
+	}
+	broken, ok := errors.AsType[syntax.ParseError](err)
+	if !ok {
+		return nil
+	}
+	text := quotedByParser.ReplaceAllStringFunc(broken.Text, func(quoted string) string {
+		word := quoted[1 : len(quoted)-1]
+		if syntax.IsKeyword(word) || shellOperator.MatchString(word) || word == "EOF" {
+			return quoted
+		}
+		return "`...`"
+	})
+	return &lineError{line: int(broken.Pos.Line()), text: text}
+}
