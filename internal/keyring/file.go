@@ -34,7 +34,7 @@ func Load(path string) (*Keyring, error) {
 // Create writes a key file of fresh secrets. It never replaces a file.
 func Create(path string) (*Keyring, error) {
 	keys := Generate()
-	err := privatefile.Create(path, keys.text())
+	err := privatefile.Create(path, keys.Text())
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s exists, and replacing it would make its store unreadable: %w", path, fs.ErrExist)
 	}
@@ -42,9 +42,10 @@ func Create(path string) (*Keyring, error) {
 }
 
 // Save replaces a key file.
-func (k *Keyring) Save(path string) error { return privatefile.Replace(path, k.text()) }
+func (k *Keyring) Save(path string) error { return privatefile.Replace(path, k.Text()) }
 
-func (k *Keyring) text() []byte {
+// Text returns the content of a key file.
+func (k *Keyring) Text() []byte {
 	text := []byte("# bootstore key file. Keep it secret, and keep a copy: the store is unreadable without it.\n")
 	for _, id := range k.MasterIDs() {
 		text = fmt.Appendf(text, "%s%d %x\n", masterPrefix, id, k.Masters[id].secret.raw)

@@ -1,3 +1,5 @@
+# "A registration" is an install by gardenlet, from deploy/extension.yaml.
+
 image:
   # Build it from deploy/Dockerfile, and push it where the seed can pull.
   repository: bootstore
@@ -5,8 +7,8 @@ image:
   tag: ""
   pullSecrets: []
 
-# A Secret with the key `master.key`, from `bootstore keygen`. You create it. The
-# chart only mounts it, so no upgrade, sync or uninstall can replace or remove it.
+# A Secret with the key `master.key`, from `bootstore keygen`. You create it, except in a registration without Redis.
+# The chart only mounts it, so no upgrade, sync or uninstall can replace or remove it.
 keySecretName: bootstore-key
 
 server:
@@ -17,6 +19,7 @@ server:
     secretName: ""
     # A Secret whose key `ca.crt` is the private CA of a rediss:// URL.
     caSecretName: ""
+  # A registration reads these only when it makes the volume.
   volume:
     size: 1Gi
     storageClassName: ""
@@ -32,15 +35,18 @@ server:
 # What machines fetch from. Only this port is exposed. Copies need none of it.
 boot:
   # The address that machines see. Stubs hold it for months, so use a name that will last.
+  # In a registration with Istio, the default is https://bootstore.INGRESS_DOMAIN_OF_THE_SEED.
   url: ""
-  # A kubernetes.io/tls Secret for that name.
+  # In a registration, the seeds that machines cannot reach. They get no boot URL, and deliver copies.
+  exceptSeeds: []
+  # A kubernetes.io/tls Secret for that name. Without it, a registration makes a private CA and a certificate.
   tlsSecretName: ""
   # Whether that Secret has a `ca.crt` that machines do not trust yet. Stubs then carry it.
   privateCA: false
   service:
     type: ClusterIP
     annotations: {}
-  # The seed's Istio ingress gateway, which passes TLS through to the server. Needs url and tlsSecretName.
+  # The seed's Istio ingress gateway, which passes TLS through to the server.
   istio:
     enabled: false
     # The gateway's namespace and pod labels: `sni.ingress` in gardenlet's configuration, and the role that it adds.
@@ -57,6 +63,7 @@ boot:
       nginx.ingress.kubernetes.io/backend-protocol: HTTPS
       nginx.ingress.kubernetes.io/enable-access-log: "false"
 
+# The reconciler. gardenlet adds what it knows of the seed to this key.
 gardener:
   enabled: true
   replicas: 2

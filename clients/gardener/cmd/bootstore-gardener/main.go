@@ -34,7 +34,7 @@ func rootCommand() *cobra.Command {
 	}
 	o.addFlags(root)
 	root.AddCommand(planCommand(o), statusCommand(o), pauseCommand(o), resumeCommand(o))
-	root.AddCommand(uninstallCommand(o), shootWebhookCommand(o))
+	root.AddCommand(uninstallCommand(o), shootWebhookCommand(o), prepareSeedCommand(o))
 	return root
 }
 

@@ -38,17 +38,20 @@ func (s *Seed) RegisterWebhook(resource schema.GroupVersionResource, url string,
 	object := Render(s.t, "")["MutatingWebhookConfiguration/bootstore-gardener"]
 	var config admissionregistrationv1.MutatingWebhookConfiguration
 	require.NoError(s.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &config))
-	hook := &config.Webhooks[0]
 	if resource == Resource("workers") {
-		url += *hook.ClientConfig.Service.Path
+		url += *config.Webhooks[0].ClientConfig.Service.Path
 	} else {
+		config.Webhooks = config.Webhooks[:1]
+		hook := &config.Webhooks[0]
 		hook.NamespaceSelector = nil
 		hook.Rules[0].APIGroups = []string{resource.Group}
 		hook.Rules[0].Resources = []string{resource.Resource}
 	}
-	hook.ClientConfig = admissionregistrationv1.WebhookClientConfig{
-		URL:      &url,
-		CABundle: []byte(rig.ReadFile(s.t, certificate.CA)),
+	for i := range config.Webhooks {
+		config.Webhooks[i].ClientConfig = admissionregistrationv1.WebhookClientConfig{
+			URL:      &url,
+			CABundle: []byte(rig.ReadFile(s.t, certificate.CA)),
+		}
 	}
 	configurations := s.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	_, err := configurations.Create(s.t.Context(), &config, metav1.CreateOptions{})

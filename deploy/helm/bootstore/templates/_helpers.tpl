@@ -1,17 +1,17 @@
 {{/* The name of a component's objects. Takes (list $ "server"). */}}
 {{- define "bootstore.name" -}}
-{{ (first .).Release.Name }}{{ if ne (last .) "server" }}-{{ last . }}{{ end }}
+{{ include "bootstore.release" (first .) }}{{ if ne (last .) "server" }}-{{ last . }}{{ end }}
 {{- end }}
 
 {{- define "bootstore.labels" -}}
 app.kubernetes.io/name: bootstore
-app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "bootstore.release" (first .) | quote }}
 app.kubernetes.io/component: {{ last . }}
 {{- end }}
 
 {{- define "bootstore.metadata" -}}
 name: {{ include "bootstore.name" . | quote }}
-namespace: {{ (first .).Release.Namespace | quote }}
+namespace: {{ include "bootstore.namespace" (first .) | quote }}
 labels: {{- include "bootstore.labels" . | nindent 2 }}
 {{- end }}
 
@@ -37,10 +37,15 @@ topologySpreadConstraints:
       matchLabels: {{- include "bootstore.labels" . | nindent 8 }}
 {{- end }}
 
-{{/* The fields that both containers have. The pause lets endpoints drain before SIGTERM. */}}
-{{- define "bootstore.container" -}}
+{{/* The fields that every container has. */}}
+{{- define "bootstore.image" -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+{{- end }}
+
+{{/* The fields of a container that serves. The pause lets endpoints drain before SIGTERM. */}}
+{{- define "bootstore.container" -}}
+{{ include "bootstore.image" . }}
 lifecycle: {preStop: {sleep: {seconds: 5}}}
 {{- end }}
 
@@ -65,7 +70,7 @@ networking.resources.gardener.cloud/pod-label-selector-namespace-alias: extensio
 {{- end }}
 
 {{/*
-The data of the internal Secret, as JSON: certificates and the reconciler's token.
+The data of a Helm install's internal Secret, as JSON: certificates and the reconciler's token.
 They are made once. No machine depends on them, so new ones only restart the pods.
 */}}
 {{- define "bootstore.internal" -}}
@@ -86,7 +91,7 @@ They are made once. No machine depends on them, so new ones only restart the pod
 {{- toJson .Values.internal }}
 {{- end }}
 
-{{/* The volume with a component's own part of that Secret. */}}
+{{/* The volume with a component's own part of the internal Secret. */}}
 {{- define "bootstore.internalVolume" -}}
 name: internal
 secret:

@@ -1,6 +1,6 @@
-{{- $boot := .Values.boot }}
+{{- $boot := include "bootstore.boot" . | fromJson }}
 {{- $exposed := or ($boot.istio).enabled $boot.ingress.enabled (ne $boot.service.type "ClusterIP") }}
-{{- $stubs := and .Values.gardener.enabled (eq .Values.gardener.deliver "stub") }}
+{{- $stubs := and .Values.gardener.enabled (eq (include "bootstore.deliver" .) "stub") }}
 {{- if and (or $exposed $stubs) (not $boot.url) }}
   {{- fail "machines need boot.url" }}
 {{- end }}

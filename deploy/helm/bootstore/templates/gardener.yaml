@@ -2,7 +2,7 @@
 {{- $self := list . "gardener" }}
 {{- $name := include "bootstore.name" $self }}
 {{- $server := include "bootstore.name" (list . "server") }}
-{{- $label := splitList "=" .Values.gardener.namespaceSelector -}}
+{{- $registered := include "bootstore.registered" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
@@ -17,7 +17,9 @@ spec:
         networking.gardener.cloud/to-runtime-apiserver: allowed
         networking.resources.gardener.cloud/to-{{ $server }}-tcp-7440: allowed
       annotations:
+        {{- if not $registered }}
         checksum/internal: {{ include "bootstore.internal" . | sha256sum }}
+        {{- end }}
         {{- if not (.Values.monitoring).enabled }}
         prometheus.io/scrape: "true"
         prometheus.io/port: "8080"
@@ -25,20 +27,25 @@ spec:
     spec:
       {{- include "bootstore.pod" $self | nindent 6 }}
       serviceAccountName: {{ quote $name }}
+      {{- if $registered }}
+      initContainers:
+        - {{- include "bootstore.prepareSeed" . | nindent 10 }}
+      {{- end }}
       containers:
         - name: gardener
           {{- include "bootstore.container" . | nindent 10 }}
           command: [bootstore-gardener]
           args:
-            - --server={{ $server }}.{{ .Release.Namespace }}.svc:7440
+            - --server={{ $server }}.{{ include "bootstore.namespace" . }}.svc:7440
             - --server-ca=/secrets/internal/ca.crt
             - --token-file=/secrets/internal/token
             - --webhook-addr=:9443
             - --webhook-cert-dir=/secrets/internal
             - --metrics-addr=:8080
             - --leader-elect
+            {{- /* gardenlet looks for the heartbeat in the namespace that it made. */}}
             - --leader-election-namespace={{ .Release.Namespace }}
-            - --deliver={{ .Values.gardener.deliver }}
+            - --deliver={{ include "bootstore.deliver" . }}
             - --providers-read-refs={{ .Values.gardener.providersReadRefs }}
             - --namespace-selector={{ .Values.gardener.namespaceSelector }}
             {{- range .Values.gardener.extraArgs }}
@@ -57,7 +64,12 @@ spec:
           volumeMounts:
             - {name: internal, mountPath: /secrets/internal, readOnly: true}
       volumes:
+        {{- if $registered }}
+        # The pod would wait for a Secret that only it can make. So prepare-seed copies the files here.
+        - {name: internal, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
+        {{- else }}
         - {{- include "bootstore.internalVolume" $self | nindent 10 }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -72,23 +84,4 @@ spec:
   ports:
     - {name: webhook, port: 443, targetPort: 9443}
     - {name: metrics, port: 8080}
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata:
-  name: {{ quote $name }}
-  labels: {{- include "bootstore.labels" $self | nindent 4 }}
-webhooks:
-  - name: workers.bootstore.extensions.gardener.cloud
-    admissionReviewVersions: [v1]
-    failurePolicy: Ignore
-    sideEffects: NoneOnDryRun
-    timeoutSeconds: 10
-    namespaceSelector:
-      matchLabels: {{ dict (first $label) (last $label) | toJson }}
-    rules:
-      - {apiGroups: [extensions.gardener.cloud], apiVersions: [v1alpha1], resources: [workers], operations: [CREATE, UPDATE]}
-    clientConfig:
-      caBundle: {{ get (include "bootstore.internal" . | fromJson) "ca.crt" }}
-      service: {namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}, path: /mutate-worker}
 {{- end }}

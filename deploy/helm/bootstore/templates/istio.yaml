@@ -3,14 +3,15 @@ The boot URL on the seed's Istio ingress gateway. The gateway logs the path of e
 links are credentials. So it routes by SNI alone, and TLS runs from the machine to the server.
 boot.yaml refuses a missing URL or certificate.
 */}}
-{{- if and (.Values.boot.istio).enabled .Values.boot.url }}
-{{- $istio := .Values.boot.istio }}
+{{- $boot := include "bootstore.boot" . | fromJson }}
+{{- if and ($boot.istio).enabled $boot.url }}
+{{- $istio := $boot.istio }}
 {{- $self := list . "boot" }}
 {{- $name := include "bootstore.name" $self }}
-{{- $url := urlParse .Values.boot.url }}
+{{- $url := urlParse $boot.url }}
 {{- $host := $url.hostname }}
 {{- /* Gardener lets the gateway reach the pods only if the route has the Service's full name, and a port number. */}}
-{{- $service := printf "%s.%s.svc.cluster.local" $name .Release.Namespace }}
+{{- $service := printf "%s.%s.svc.cluster.local" $name (include "bootstore.namespace" .) }}
 
 {{- if not (and $istio.namespace $istio.selector) }}
   {{- fail "boot.istio needs the gateway's namespace and pod labels: set boot.istio.namespace and boot.istio.selector" }}

@@ -15,7 +15,7 @@ spec:
     - port: rest
       scheme: https
       tlsConfig:
-        serverName: {{ include "bootstore.name" $server }}.{{ .Release.Namespace }}.svc
+        serverName: {{ include "bootstore.name" $server }}.{{ include "bootstore.namespace" . }}.svc
         ca:
           secret: {name: {{ include "bootstore.name" (list . "internal") | quote }}, key: ca.crt}
 {{- if .Values.gardener.enabled }}
@@ -47,7 +47,7 @@ spec:
       path: /federate
       honorLabels: true
       params:
-        match[]: ['{__name__=~"bootstore_.+",__name__!~".+_bucket",namespace="{{ .Release.Namespace }}"}']
+        match[]: ['{__name__=~"bootstore_.+",__name__!~".+_bucket",namespace="{{ include "bootstore.namespace" . }}"}']
 
 {{- /* The seed's Alertmanager groups alerts by `service`, and drops those without a `visibility`. */}}
 {{- $alerts := .Files.Get "alerts.yaml" | fromYaml }}

@@ -21,6 +21,13 @@ rules:
   # RBAC cannot narrow this to the namespaces with a label, or to names with a prefix.
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  {{- if include "bootstore.registered" . }}
+  # prepare-seed puts the CA into the webhook configuration.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ include "bootstore.webhookName" . | quote }}]
+    verbs: [get, update]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -29,19 +36,25 @@ metadata:
   labels: {{- include "bootstore.labels" $self | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $name }}}
 subjects:
-  - {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}}
+  - {kind: ServiceAccount, namespace: {{ include "bootstore.namespace" . | quote }}, name: {{ quote $name }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "bootstore.labels" $self | nindent 4 }}
 rules:
   # One Lease elects the leader. One is Gardener's heartbeat. The others are named after namespace selectors.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "bootstore.labels" $self | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
 subjects:
-  - {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ quote $name }}}
+  - {kind: ServiceAccount, namespace: {{ include "bootstore.namespace" . | quote }}, name: {{ quote $name }}}
 {{- end }}

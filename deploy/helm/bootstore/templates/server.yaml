@@ -1,12 +1,18 @@
 {{- $self := list . "server" }}
 {{- $name := include "bootstore.name" $self }}
 {{- $redis := .Values.server.redis }}
+{{- $boot := include "bootstore.boot" . | fromJson }}
+{{- $registered := include "bootstore.registered" . }}
 {{- if and (gt (int .Values.server.replicas) 1) (not $redis.secretName) }}
   {{- fail "several server replicas need server.redis.secretName" }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "bootstore.metadata" $self | nindent 2 }}
+  {{- if $registered }}
+  # While an extension is unhealthy, gardenlet holds back every Shoot that uses it. A store problem must not do that.
+  annotations: {resources.gardener.cloud/skip-health-check: "true"}
+  {{- end }}
 spec:
   replicas: {{ .Values.server.replicas }}
   {{- if $redis.secretName }}
@@ -45,15 +51,16 @@ spec:
             - --grpc-addr=:7440
             - --http-addr=:7441
             - --boot-addr=:7442
-            - {{ print "--boot-url=" (.Values.boot.url | default (printf "https://%s-boot.%s.svc" $name .Release.Namespace)) | quote }}
+            {{- /* A loopback URL tells the reconciler that machines cannot fetch from here. */}}
+            - {{ print "--boot-url=" ($boot.url | default "https://localhost:7442") | quote }}
             - --tls-cert=/secrets/internal/tls.crt
             - --tls-key=/secrets/internal/tls.key
             - --writer-token-file=/secrets/internal/token
-            {{- if .Values.boot.tlsSecretName }}
+            {{- if $boot.tlsSecretName }}
             - --boot-tls-cert=/secrets/boot/tls.crt
             - --boot-tls-key=/secrets/boot/tls.key
             {{- end }}
-            {{- if .Values.boot.privateCA }}
+            {{- if $boot.privateCA }}
             - --boot-ca=/secrets/boot/ca.crt
             {{- end }}
             {{- if $redis.caSecretName }}
@@ -89,7 +96,7 @@ spec:
             {{- end }}
             - {name: key, mountPath: /secrets/key, readOnly: true}
             - {name: internal, mountPath: /secrets/internal, readOnly: true}
-            {{- if .Values.boot.tlsSecretName }}
+            {{- if $boot.tlsSecretName }}
             - {name: boot, mountPath: /secrets/boot, readOnly: true}
             {{- end }}
             {{- if $redis.caSecretName }}
@@ -108,7 +115,7 @@ spec:
         {{- end }}
         - {name: key, secret: {secretName: {{ quote .Values.keySecretName }}, defaultMode: 0440}}
         - {{- include "bootstore.internalVolume" $self | nindent 10 }}
-        {{- with .Values.boot.tlsSecretName }}
+        {{- with $boot.tlsSecretName }}
         - {name: boot, secret: {secretName: {{ quote . }}, defaultMode: 0440}}
         {{- end }}
         {{- with $redis.caSecretName }}
@@ -127,7 +134,8 @@ spec:
   ports:
     - {name: grpc, port: 7440}
     - {name: rest, port: 7441}
-{{- if not $redis.secretName }}
+{{- /* In a registration, prepare-seed makes the claim, so that Gardener neither updates nor deletes it. */}}
+{{- if not (or $redis.secretName $registered) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
