@@ -4,19 +4,15 @@
 package deploy_test
 
 import (
-	"encoding/base64"
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
@@ -68,83 +64,11 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		"boot: {url: 'https://a', service: {type: LoadBalancer}}": "boot.tlsSecretName",
 		"boot: {url: 'http://a'}":                                 "/boot/url",
 		"server: {replica: 2}":                                    "replica",
+		"gardener: {replica: 2}":                                  "replica",
 		"server: {resources: {limits: {cpu: 1}}}":                 "cpu",
 	} {
 		assert.Contains(t, seed.Helm(t, values).Run(t).Stderr, cause)
 	}
-}
-
-// node stands in for a kubelet: it runs a container's command with its mounts in folders and its ports on loopback.
-type node struct {
-	t     *testing.T
-	chart seed.Chart
-	// files holds what each Secret and ConfigMap has.
-	files map[string]map[string]string
-	ports map[string]string
-}
-
-func (n *node) podOf(deployment string) corev1.PodTemplateSpec {
-	return seed.Decode[appsv1.Deployment](n.t, n.chart, "Deployment/"+deployment).Spec.Template
-}
-
-// dataOf returns one value of a Secret or a ConfigMap of the chart.
-func (n *node) dataOf(object, key string) string {
-	return n.chart[object].Object["data"].(map[string]any)[key].(string)
-}
-
-// mount returns a folder with the files of a volume.
-func (n *node) mount(volume corev1.Volume) string {
-	dir := n.t.TempDir()
-	files := map[string]string{}
-	switch {
-	case volume.ConfigMap != nil:
-		files["policy.yaml"] = n.dataOf("ConfigMap/"+volume.ConfigMap.Name, "policy.yaml")
-	case volume.Secret != nil && volume.Secret.Items == nil:
-		files = n.files[volume.Secret.SecretName]
-	case volume.Secret != nil:
-		for _, item := range volume.Secret.Items {
-			data, err := base64.StdEncoding.DecodeString(n.dataOf("Secret/"+volume.Secret.SecretName, item.Key))
-			require.NoError(n.t, err)
-			files[item.Path] = string(data)
-		}
-	}
-	for name, content := range files {
-		require.NoError(n.t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return dir
-}
-
-var address = regexp.MustCompile(`(?:[\w.]+\.svc|localhost)?:(\d{4})\b`)
-
-func (n *node) run(deployment string, env ...string) *rig.Process {
-	pod := n.podOf(deployment).Spec
-	container := pod.Containers[0]
-	paths := []string{}
-	for _, mount := range container.VolumeMounts {
-		for _, volume := range pod.Volumes {
-			if volume.Name == mount.Name {
-				paths = append(paths, "="+mount.MountPath, "="+n.mount(volume))
-			}
-		}
-	}
-	local := func(text string) string {
-		text = address.ReplaceAllStringFunc(text, func(match string) string { return n.ports[match[len(match)-4:]] })
-		return strings.NewReplacer(paths...).Replace(text)
-	}
-	p := rig.NewProcess(n.t, rig.Binary(n.t, container.Command[0]))
-	for _, arg := range container.Args {
-		p.Args = append(p.Args, local(arg))
-	}
-	for _, variable := range container.Env {
-		if from := variable.ValueFrom; from != nil {
-			env = append(env, variable.Name+"="+n.files[from.SecretKeyRef.Name][from.SecretKeyRef.Key])
-		} else {
-			env = append(env, local(variable.Name+"="+variable.Value))
-		}
-	}
-	p.Env = env
-	p.Launch()
-	return p
 }
 
 func TestTheChartIsValidAndItsProgramsDeliver(t *testing.T) {
@@ -154,7 +78,7 @@ func TestTheChartIsValidAndItsProgramsDeliver(t *testing.T) {
 			t.Parallel()
 			kube := seed.Start(t, seed.RefOnly)
 			boot := rig.NewCertificate(t)
-			n := &node{t: t, chart: seed.Render(t, values), ports: map[string]string{}, files: map[string]map[string]string{
+			n := newNode(t, seed.Render(t, values), map[string]map[string]string{
 				"bootstore-key": {"master.key": rig.ReadFile(t, rig.SharedStore(t, "")[3])},
 				"boot-tls": {
 					"tls.crt": rig.ReadFile(t, boot.Cert),
@@ -162,15 +86,12 @@ func TestTheChartIsValidAndItsProgramsDeliver(t *testing.T) {
 					"ca.crt":  rig.ReadFile(t, boot.CA),
 				},
 				"redis": {"url": rig.StartRedis(t, "redis-8").URL()},
-			}}
-			for _, port := range []string{"7440", "7441", "7442", "8080", "9443"} {
-				n.ports[port] = rig.Address(t)
-			}
+			})
 			assert.NotContains(t, n.chart, "Secret/bootstore-key", "Helm must not own the key")
+			if name == "everything" {
+				installCRDs(t, kube)
+			}
 			for _, object := range n.chart {
-				if needsCRD(object) {
-					continue // The seed lacks its CRD.
-				}
 				renamed := object.DeepCopy()
 				renamed.SetName(object.GetName() + "-again") // The seed has the roles already.
 				kube.Create(renamed, metav1.DryRunAll)
@@ -184,8 +105,8 @@ func TestTheChartIsValidAndItsProgramsDeliver(t *testing.T) {
 
 			shoot := kube.NewShoot("shoot", []fleet.Pool{{Name: "a", Data: fleet.Script("booted", 5000, 1)}})
 			shoot.Deploy("")
-			server := n.run("bootstore")
-			n.run("bootstore-gardener", "KUBECONFIG="+kube.Kubeconfig)
+			server := n.newPod("bootstore").run()
+			n.newPod("bootstore-gardener", "KUBECONFIG="+kube.Kubeconfig).run()
 			shoot.AwaitClaimed()
 			if name == "everything" {
 				shoot.AwaitPushed()
@@ -225,4 +146,33 @@ func TestAnUpgradeKeepsTheSecretsAndAnUninstallTheData(t *testing.T) {
 	claim, err := kube.Kube.CoreV1().PersistentVolumeClaims("default").Get(t.Context(), "store", metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Nil(t, claim.DeletionTimestamp)
+}
+
+func TestEachWorkerMeetsTheWebhookOnceAtMost(t *testing.T) {
+	t.Parallel()
+	const extension = "extensions.gardener.cloud/bootstore"
+	for name, c := range map[string]struct {
+		selector  string
+		namespace labels.Set
+		calls     int
+	}{
+		"not chosen":         {selector: "a=b", namespace: labels.Set{"a": "c"}, calls: 0},
+		"by the selector":    {selector: "a=b", namespace: labels.Set{"a": "b"}, calls: 1},
+		"by the extension":   {selector: "a=b", namespace: labels.Set{extension: "true"}, calls: 1},
+		"with another value": {selector: "a=b", namespace: labels.Set{extension: "true", "a": "c"}, calls: 1},
+		"by both":            {selector: "a=b", namespace: labels.Set{extension: "true", "a": "b"}, calls: 1},
+		"by one label":       {selector: extension + "=true", namespace: labels.Set{extension: "true"}, calls: 1},
+	} {
+		chart := seed.Render(t, "gardener: {namespaceSelector: "+c.selector+"}")
+		const object = "MutatingWebhookConfiguration/bootstore-gardener"
+		calls := 0
+		for _, hook := range seed.Decode[admissionregistrationv1.MutatingWebhookConfiguration](t, chart, object).Webhooks {
+			selector, err := metav1.LabelSelectorAsSelector(hook.NamespaceSelector)
+			require.NoError(t, err)
+			if selector.Matches(c.namespace) {
+				calls++
+			}
+		}
+		assert.Equal(t, c.calls, calls, name)
+	}
 }

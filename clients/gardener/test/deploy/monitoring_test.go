@@ -4,11 +4,7 @@ package deploy_test
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -70,23 +66,14 @@ func scrapedPort(t *testing.T, chart seed.Chart, name string) int {
 // scrape fetches the metrics of a running program as its ServiceMonitor says.
 func (n *node) scrape(name string) string {
 	endpoint := seed.Decode[serviceMonitor](n.t, n.chart, "ServiceMonitor/"+name).Spec.Endpoints[0]
-	transport := &http.Transport{DisableKeepAlives: true}
-	if config := endpoint.TLSConfig; config != nil {
-		ca, err := base64.StdEncoding.DecodeString(n.dataOf("Secret/"+config.CA.Secret.Name, config.CA.Secret.Key))
-		require.NoError(n.t, err)
-		roots := x509.NewCertPool()
-		require.True(n.t, roots.AppendCertsFromPEM(ca))
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots, ServerName: config.ServerName}
+	var settings *tls.Config
+	if endpoint.Scheme == "https" {
+		ca := endpoint.TLSConfig.CA.Secret
+		settings = trusting(n.t, endpoint.TLSConfig.ServerName, n.secret(ca.Name)[ca.Key])
 	}
-	address := n.ports[strconv.Itoa(scrapedPort(n.t, n.chart, name))]
-	request, err := http.NewRequestWithContext(n.t.Context(), http.MethodGet, endpoint.Scheme+"://"+address+"/metrics", nil)
+	page, err := n.get(strconv.Itoa(scrapedPort(n.t, n.chart, name)), "/metrics", settings)
 	require.NoError(n.t, err)
-	reply, err := transport.RoundTrip(request)
-	require.NoError(n.t, err)
-	defer reply.Body.Close()
-	page, err := io.ReadAll(reply.Body)
-	require.NoError(n.t, err)
-	return string(page)
+	return page
 }
 
 func TestTheSeedPrometheusFindsAndReachesTheDocumentedInstall(t *testing.T) {

@@ -39,11 +39,18 @@ func Render(t testing.TB, values string) Chart {
 	if !ok {
 		text, _ = rendered.LoadOrStore(values, Helm(t, values).Output(t))
 	}
+	return ParseChart(t, text.(string))
+}
+
+// ParseChart reads the YAML documents of a rendered chart.
+func ParseChart(t testing.TB, text string) Chart {
 	chart := Chart{}
-	for document := range strings.SplitSeq(text.(string), "\n---\n") {
+	for document := range strings.SplitSeq(text, "\n---\n") {
 		object := &unstructured.Unstructured{}
 		require.NoError(t, yaml.UnmarshalStrict([]byte(document), &object.Object))
-		chart[object.GetKind()+"/"+object.GetName()] = object
+		if len(object.Object) > 0 {
+			chart[object.GetKind()+"/"+object.GetName()] = object
+		}
 	}
 	return chart
 }
@@ -61,6 +68,9 @@ func Decode[T any](t testing.TB, chart Chart, name string) T {
 func (s *Seed) Create(object *unstructured.Unstructured, dryRun ...string) {
 	s.t.Helper()
 	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	if object.GetKind() == "Gateway" {
+		resource.Resource = "gateways" // The guess is "gatewaies".
+	}
 	options := metav1.CreateOptions{DryRun: dryRun, FieldValidation: "Strict"}
 	_, err := s.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Create(s.t.Context(), object, options)
 	require.NoError(s.t, err, object.GetKind())
