@@ -16,7 +16,7 @@ spec:
         reconcile: AfterKubeAPIServer
         # After the Worker is gone.
         delete: BeforeKubeAPIServer
-        # While the ShootState is written. With AfterKubeAPIServer, that would always be over.
+        # gardenlet writes the ShootState without waiting for this, so the status must always be current.
         migrate: BeforeKubeAPIServer
   deployment:
     extension:
