@@ -24,6 +24,7 @@ import (
 	"github.com/gardener/gardener/pkg/resourcemanager/predicate"
 	"github.com/gardener/gardener/pkg/utils"
 	operatorutils "github.com/gardener/gardener/pkg/utils/gardener/operator"
+	"github.com/gardener/gardener/pkg/utils/kubernetes/health"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -221,7 +222,13 @@ func (l *landscape) render() seed.Chart {
 // install renders the chart, and has the resource manager apply it.
 func (l *landscape) install() seed.Chart {
 	chart := l.render()
-	rig.Eventually(l.t, func(t *assert.CollectT) { require.NoError(t, l.runResourceManager()) })
+	// A run that has deleted an old object applies nothing. The next one does.
+	rig.Eventually(l.t, func(t *assert.CollectT) {
+		require.NoError(t, l.runResourceManager())
+		var resource resourcesv1alpha1.ManagedResource
+		require.NoError(t, l.client.Get(l.t.Context(), l.managedResourceKey(), &resource))
+		require.NoError(t, health.CheckManagedResourceApplied(&resource))
+	})
 	return chart
 }
 

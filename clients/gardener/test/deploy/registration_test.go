@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gardener/gardener/pkg/chartrenderer"
+	"github.com/gardener/gardener/pkg/extensions"
 	healthutils "github.com/gardener/gardener/pkg/resourcemanager/controller/health/utils"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,7 +43,8 @@ func (l *landscape) webhookConfiguration() admissionregistrationv1.MutatingWebho
 }
 
 func (l *landscape) claim() *corev1.PersistentVolumeClaim {
-	claim, err := l.Kube.CoreV1().PersistentVolumeClaims(seed.ChartNamespace).Get(l.t.Context(), "bootstore", metav1.GetOptions{})
+	claims := l.Kube.CoreV1().PersistentVolumeClaims(seed.ChartNamespace)
+	claim, err := claims.Get(l.t.Context(), "bootstore", metav1.GetOptions{})
 	require.NoError(l.t, err)
 	return claim
 }
@@ -133,7 +135,6 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 		renamed.SetName(object.GetName() + "-again")
 		l.Create(renamed, metav1.DryRunAll)
 	}
-	assert.Equal(t, "extension-bootstore-first", n.chart["Role/bootstore-gardener"].GetNamespace(), "for the heartbeat")
 	server := seed.Decode[appsv1.Deployment](t, n.chart, "Deployment/bootstore")
 	_, err := healthutils.CheckHealth(&server)
 	assert.NoError(t, err, "a server without a ready pod must not hold back Shoots")
@@ -167,6 +168,13 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 	assert.Equal(t, string(payload), requireServed(n, "7442", link[1], trusting(t, bootHost, ca)))
 	assert.Contains(t, n.scrape("bootstore"), "bootstore_backend_up ")
 
+	t.Log("the heartbeat is where gardenlet looks for it")
+	rig.Eventually(t, func(t *assert.CollectT) {
+		leases := l.Kube.CoordinationV1().Leases("extension-bootstore-first")
+		_, err := leases.Get(l.t.Context(), extensions.HeartBeatResourceName, metav1.GetOptions{})
+		require.NoError(t, err)
+	})
+
 	t.Log("the webhook keeps its CA when Gardener applies the chart again")
 	l.install()
 	l.requireTrustedWebhook(n)
@@ -190,15 +198,8 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 	assert.Equal(t, string(payload), requireServed(n, "7442", link[1], trusting(t, bootHost, ca)))
 
 	t.Log("another selector and boot URL get a webhook configuration and a certificate of their own")
-	first := l.webhookConfiguration()
 	l.setValues("{gardener: {namespaceSelector: a=b}, boot: {url: 'https://other.example.com'}}")
-	n.chart = l.render()
-	rig.Eventually(t, func(t *assert.CollectT) {
-		require.NoError(t, l.runResourceManager())
-		_, err := l.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(l.t.Context(), first.Name, metav1.GetOptions{})
-		require.Error(t, err)
-	})
-	l.install()
+	n.chart = l.install()
 	pods, _ = l.prepare(n, 1)
 	assert.Equal(t, map[string]string{"a": "b"}, l.webhookConfiguration().Webhooks[0].NamespaceSelector.MatchLabels)
 	pods[0].run()
@@ -207,7 +208,8 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 	assert.Subset(t, l.secrets(), made)
 
 	t.Log("a lost key is reported, and not replaced")
-	require.NoError(t, l.Kube.CoreV1().Secrets(seed.ChartNamespace).Delete(t.Context(), "bootstore-key", metav1.DeleteOptions{}))
+	err = l.Kube.CoreV1().Secrets(seed.ChartNamespace).Delete(t.Context(), "bootstore-key", metav1.DeleteOptions{})
+	require.NoError(t, err)
 	_, logs = l.prepare(n, 1)
 	assert.Contains(t, logs, "the key is missing")
 	assert.NotContains(t, l.secrets(), "bootstore-key")
