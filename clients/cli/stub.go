@@ -14,7 +14,9 @@ func (l Local) stub() *cobra.Command {
 		Example: "  bootstore stub -c demo cpu --cloud aws > user-data",
 	}
 	cloud := cmd.Flags().String("cloud", "",
-		"fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner or openstack")
+		"fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner, nocloud or openstack")
+	client := cmd.Flags().String("client", "",
+		"who reads the stub, where the content does not show that: cloud-init, cloudbase-init or talos")
 	linkRequest := addLinkFlags(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		link := linkRequest(s)
@@ -24,6 +26,7 @@ func (l Local) stub() *cobra.Command {
 			Revision:   link.GetRevision(),
 			ExpireTime: link.GetExpireTime(),
 			Cloud:      *cloud,
+			Client:     *client,
 		})
 		if err != nil {
 			return err

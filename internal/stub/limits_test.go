@@ -19,10 +19,10 @@ import (
 const (
 	multipartStart = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n"
 	scriptPart     = "--b\n\n#!/bin/sh\n"
+	otherType      = "Content-Type: a/b\n"
 	archiveStart   = "#cloud-config-archive\n- \"#!/bin/sh\\n\"\n"
 )
 
-// With a CA, an envelope gets a stub for each script, which is the costly case.
 var sourceWithCA = stub.Source{URL: "https://boot.example/link", CA: []byte("certificate\n")}
 
 // bomb is a payload that repeats its middle. The refusal is that of the check, or else that of the stub.
@@ -40,8 +40,8 @@ var bombs = map[string]bomb{
 	"a long tag prefix":        {"#cloud-config\n%TAG ! ", "a", "\n---\na: [!a 1, !a 2]", "%TAG"},
 	"an archive of many parts": {archiveStart, "- a\n", "", "more than 200000"},
 	"many MIME parts":          {multipartStart, scriptPart, "", "more than 10000 parts"},
-	"a huge inline part":       {multipartStart + scriptPart + "--b\n\n", "text text\n", "", "more than 1 MiB"},
-	"many header fields":       {multipartStart + scriptPart + "--b\n", "a:bcde\n", "", "more than 1 MiB"},
+	"a huge inline part":       {multipartStart + scriptPart + "--b\n" + otherType + "\n", "text text\n", "", "more than 1 MiB"},
+	"many header fields":       {multipartStart + scriptPart + "--b\n" + otherType, "a:bcde\n", "", "more than 1 MiB"},
 	"many MIME parameters":     {"MIME-Version: 1.0\nContent-Type: multipart/mixed", ";a=b", "\n", "parameters"},
 	"many Ignition units":      {`{"ignition":{"version":"3.3.0"},"systemd":{"units":[`, "{},", "{}]}}", "values"},
 	"a huge Ignition proxy":    {`{"ignition":{"version":"3.3.0","proxy":{"a":"`, "a", `"}}}`, "more than 1 MiB"},
@@ -56,7 +56,7 @@ func (b bomb) payload(size int) []byte {
 func process(payload []byte) error {
 	_, checkErr := userdata.Clean(payload)
 	_, stubErr := stub.Make(payload, sourceWithCA)
-	_, _ = userdata.Scripts(payload) // Only its cost is of interest.
+	_, _ = userdata.Parts(payload) // Only its cost is of interest.
 	if checkErr != nil {
 		return checkErr
 	}
@@ -107,18 +107,14 @@ func TestTheLimitsHoldInsideGzip(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, writer.Close())
 
-		_, err = stub.Make(packed.Bytes(), sourceWithCA)
-		require.ErrorIs(t, err, errdefs.NoStub, name)
-		_, err = userdata.Scripts(packed.Bytes())
+		_, err = userdata.Parts(packed.Bytes())
 		require.ErrorIs(t, err, errdefs.TooLarge, name)
 	}
 }
 
-func TestTheScriptsOfAnEnvelopeThatIsTooLargeForAStubAreStillServed(t *testing.T) {
+func TestTheLargestNumberOfScriptsIsServed(t *testing.T) {
 	payload := []byte(multipartStart + strings.Repeat(scriptPart, 10_000) + "--b--\n")
-	_, err := stub.Make(payload, sourceWithCA)
-	require.ErrorContains(t, err, "more than 1 MiB")
-	scripts, err := userdata.Scripts(payload)
+	scripts, err := userdata.Parts(payload)
 	require.NoError(t, err)
 	assert.Len(t, scripts, 10_000)
 }
@@ -132,7 +128,7 @@ func TestEmbeddedFilesDoNotCountAsNodes(t *testing.T) {
 		payload := []byte("#cloud-config-archive\n" + entry + "- content: other\n")
 		_, err := userdata.Clean(payload)
 		require.NoError(t, err, name)
-		scripts, err := userdata.Scripts(payload)
+		scripts, err := userdata.Parts(payload)
 		require.NoError(t, err, name)
 		require.Len(t, scripts, 1, name)
 		assert.Equal(t, 30_000, bytes.Count(scripts[0], []byte(line)), name)

@@ -2,13 +2,14 @@
 //
 // A stub is deterministic and plain ASCII, and leaves a machine with what the payload would have
 // given it inline. A payload for which that is impossible gets no stub. This package holds the rules
-// for all stubs. The text of each format's stub is in that format's file in package userdata.
+// for all stubs. The text of each format's stub is in that format's stub_*.go in package userdata.
 package stub
 
 import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/placeholder"
@@ -30,8 +31,12 @@ func (s Source) partURL(number int) string {
 	return s.URL + "/" + PartPath + strconv.Itoa(number)
 }
 
-// Make returns the stub of a payload, or errdefs.NoStub with the reason.
-func Make(payload []byte, source Source) ([]byte, error) {
+// Make returns the stub of a payload for any cloud, and for the client that the payload shows.
+// If there can be none, it returns errdefs.NoStub with the reason.
+func Make(payload []byte, source Source) ([]byte, error) { return MakeFor(Target{}, payload, source) }
+
+// MakeFor is Make for a target, which must be valid.
+func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 	format := userdata.Detect(payload)
 	placeholders := placeholder.Find(payload)
 	stub, err := format.Stub(userdata.StubRequest{
@@ -40,6 +45,8 @@ func Make(payload []byte, source Source) ([]byte, error) {
 		URL:          source.URL,
 		PartURL:      source.partURL,
 		CA:           source.CA,
+		Client:       target.Client,
+		Cloud:        strings.ToLower(target.Cloud),
 	})
 	if err != nil {
 		return nil, noStubError(format, err)
@@ -51,6 +58,9 @@ func Make(payload []byte, source Source) ([]byte, error) {
 		if !slices.Contains(placeholders, spelling) {
 			return nil, noStubError(format, errors.New("the stub would expose a placeholder that the payload hides"))
 		}
+	}
+	if err := target.checkSize(stub); err != nil {
+		return nil, err
 	}
 	return stub, nil
 }

@@ -1,7 +1,6 @@
 package stub_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,30 +17,24 @@ const ignitionStart = `{"ignition":{"version":"3.3.0"`
 
 func TestAPayloadGetsNoStubThatWouldBootDifferently(t *testing.T) {
 	for _, test := range []struct{ payload, reason string }{
-		{payload: "version: v1alpha1\nmachine: {}", reason: "no way is known"},
+		{payload: "[settings]\na = 1", reason: "no way is known"},
+		{payload: multipartStart + scriptPart + "--b\nContent-Type: a/b\n\nü", reason: "not ASCII"},
+		{payload: multipartStart + "--b\n\n#cloud-config\ncoreos:\n", reason: "coreos-cloudinit"},
+		{payload: "#ps1_other\nGet-Date", reason: "neither a #ps1 header"},
+		{payload: "<powershell>a</powershell><powershell>b</powershell>", reason: "one pair"},
+		{payload: "<powershell>'ü'</powershell>", reason: "how they decode"},
+		{payload: "<powershell>a</powershell><powershellArguments>-NoLogo -Mta</powershellArguments>", reason: "would apply"},
 		{payload: "#!/bin/sh\r\ntrue", reason: "first line"},
 		{payload: "\n#!/bin/sh\n", reason: "first line"},
 		{payload: "#!sh\n", reason: "first line"},
-		{payload: "#cloud-config\ntoken: <<BOOTSTRAP_TOKEN>>", reason: "cannot fill in placeholders"},
-		{payload: "## template: jinja\n#!/bin/sh\n<<MACHINE_NAME>>", reason: "cannot fill in placeholders"},
 		{payload: "#cloud-config\ncoreos:\n  units: []", reason: "coreos-cloudinit"},
-		{payload: "#cloud-config-archive\n- 'a: <<MACHINE_NAME>>'", reason: "cannot fill in placeholders"},
-		{payload: "#cloud-config-archive\n- 'a: ü'\n- \"#!/bin/sh\\n<<MACHINE_NAME>>\"", reason: "not ASCII"},
-		{
-			payload: "#cloud-config-archive\n- \"#!/bin/sh\\n<<MACHINE_NAME>> \\x3c<MACHINE_NAME>>\"",
-			reason:  "quoted or encoded",
-		},
 		{payload: "MIME-Version: 1.0\nContent-Type: application/node.eks.aws\n\na: b", reason: "another reader"},
 		{payload: "\x1f\x8b\x08broken", reason: "gzip is broken"},
 		{payload: `{"ignition":{"version":"2.3.0"}}`, reason: "3.0.0 and later"},
-		{payload: ignitionStart + `},"passwd":{"users":[{"name":"<<MACHINE_NAME>>"}]}}`, reason: "outside the contents"},
+		{payload: ignitionStart + `},"passwd":{"users":[{"name":"<<MACHINE_NAME>>"}]}}`, reason: "outside its files"},
 		{
-			payload: ignitionStart + `},"storage":{"files":[{"path":"/a","contents":{"source":"data:,<<MACHINE_NAME>>"}}]}}`,
-			reason:  "not percent-encoded",
-		},
-		{
-			payload: ignitionStart + `,"config":{"merge":[{"source":"data:,%3C%3CMACHINE_NAME%3E%3E"}]}}}`,
-			reason:  "merges or replaces",
+			payload: ignitionStart + `,"config":{"replace":{"source":"data:,%3C%3CMACHINE_NAME%3E%3E"}}}}`,
+			reason:  "is replaced by",
 		},
 		{payload: "#!ipxe\nkernel http://h/k name=<<MACHINE_NAME>>", reason: "cannot fill in placeholders"},
 		{payload: "#!ipxe\ndhcp && initrd --name a images/a", reason: "relative URL"},
@@ -57,13 +50,6 @@ func TestAnIPXEStubFetchesThenRuns(t *testing.T) {
 	require.NoError(t, err)
 	want := `^#!ipxe\n(?s).*imgfetch --name user-data ` + source.URL + ` .*imgexec --autofree user-data\n$`
 	assert.Regexp(t, want, string(text))
-}
-
-func TestACloudsLimitCountsTheFilledInValues(t *testing.T) {
-	full := strings.Repeat("x", 16_384)
-	require.NoError(t, stub.CheckCloud("aws", []byte(full)))
-	require.ErrorContains(t, stub.CheckCloud("aws", []byte(full[16:]+"<<MACHINE_NAME>>")), "aws allows 16384")
-	require.ErrorIs(t, stub.CheckCloud("moon", nil), errdefs.Invalid)
 }
 
 func FuzzMake(f *testing.F) {

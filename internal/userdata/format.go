@@ -33,8 +33,8 @@ type definition struct {
 
 	// readByCloudInit says that cloud-init runs this format, and so also runs it from inside gzip.
 	readByCloudInit bool
-	// open finds the scripts in a format that has parts.
-	open func(data []byte) (*envelope, error)
+	// parts returns what the boot listener serves as parts 1 and up. See part.go.
+	parts func(data []byte) ([][]byte, error)
 	// stub writes the stub, or says why there can be none.
 	stub func(StubRequest) ([]byte, error)
 	// stubParses says that stub takes memory in step with the payload, so it has to wait for its turn.
@@ -58,6 +58,7 @@ func init() {
 		includeFormat,
 		partHandlerFormat,
 		jinjaFormat,
+		powerShellFormat,
 		ignitionFormat,
 		mimeFormat,
 		unknownFormat,

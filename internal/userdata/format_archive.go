@@ -16,9 +16,8 @@ var archiveFormat = &definition{
 	cleaners:        []func(*Cleaned){convertLineEnds},
 	check:           checkArchive,
 	readByCloudInit: true,
-	open:            openArchive,
-	stub:            archiveStub,
-	stubParses:      true,
+	parts:           archiveScripts,
+	stub:            cloudInitStub,
 }
 
 var archiveRoot = yamlRoot{kind: yaml.SequenceNode, description: "a list of parts"}

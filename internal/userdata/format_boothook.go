@@ -9,5 +9,5 @@ var boothookFormat = &definition{
 	cleaners:        []func(*Cleaned){convertScriptLineEnds},
 	check:           checkBoothook,
 	readByCloudInit: true,
-	stub:            includeStub,
+	stub:            cloudInitStub,
 }

@@ -15,6 +15,7 @@ var ignitionFormat = &definition{
 	hiddenBy:   []*preamble{hashComment, slashComment, markdownFence},
 	cleaners:   []func(*Cleaned){convertLineEnds},
 	check:      checkIgnition,
+	parts:      ignitionParts,
 	stub:       ignitionStub,
 	stubParses: true,
 }

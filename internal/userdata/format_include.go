@@ -8,5 +8,5 @@ var includeFormat = &definition{
 	prefixes:        []string{"#include"},
 	cleaners:        []func(*Cleaned){convertLineEnds},
 	readByCloudInit: true,
-	stub:            includeStub,
+	stub:            cloudInitStub,
 }

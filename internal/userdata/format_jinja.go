@@ -10,5 +10,5 @@ var jinjaFormat = &definition{
 	cleaners:        []func(*Cleaned){convertScriptLineEnds},
 	check:           checkJinja,
 	readByCloudInit: true,
-	stub:            includeStub,
+	stub:            cloudConfigStub,
 }

@@ -16,7 +16,7 @@ var jsonPatchFormat = &definition{
 	cleaners:        []func(*Cleaned){convertLineEnds},
 	check:           checkJSONPatch,
 	readByCloudInit: true,
-	stub:            includeStub,
+	stub:            cloudInitStub,
 }
 
 func checkJSONPatch(at place, text []byte) {

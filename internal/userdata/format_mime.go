@@ -27,7 +27,7 @@ var mimeFormat = &definition{
 		"so cloud-init would ignore it: save it as UTF-8 without one"),
 	check:           checkMIME,
 	readByCloudInit: true,
-	open:            openMIME,
+	parts:           mimeScripts,
 	stub:            mimeStub,
 	stubParses:      true,
 }

@@ -8,5 +8,5 @@ var partHandlerFormat = &definition{
 	prefixes:        []string{"#part-handler"},
 	cleaners:        []func(*Cleaned){convertLineEnds},
 	readByCloudInit: true,
-	stub:            includeStub,
+	stub:            cloudInitStub,
 }

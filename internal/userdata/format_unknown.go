@@ -1,7 +1,6 @@
 package userdata
 
 import (
-	"errors"
 	"regexp"
 )
 
@@ -12,9 +11,7 @@ var unknownFormat = &definition{
 	name:     Unknown,
 	verbatim: true,
 	check:    checkUnknown,
-	stub: func(StubRequest) ([]byte, error) {
-		return nil, errors.New("no way is known to make its client fetch")
-	},
+	stub:     talosStub,
 }
 
 // preamble is text that people leave at the top of a file, where it keeps a client from recognising the format.

@@ -1,12 +1,13 @@
 package userdata
 
+// A stub fetches the parts of a payload by number. Part 0 is Unpacked, and the later ones are Parts. Stubs hold
+// these numbers and the parts' digests, so nothing in this file or in part_*.go may ever give other bytes.
+
 import (
 	"bytes"
 	"errors"
+	"strings"
 )
-
-// A stub fetches the parts of a payload by number. Part 0 is Unpacked, and the later ones are Scripts.
-// Stubs hold these numbers and the parts' digests, so neither may ever change.
 
 // Unpacked returns the payload without its gzip.
 func Unpacked(payload []byte) ([]byte, error) {
@@ -14,22 +15,22 @@ func Unpacked(payload []byte) ([]byte, error) {
 	return unpack(payload)
 }
 
-// Scripts returns the scripts in a payload's envelope. They share no memory with the payload or each other.
-func Scripts(payload []byte) ([][]byte, error) {
+// Parts returns a payload's parts from number 1 on. They share no memory with the payload or each other.
+func Parts(payload []byte) ([][]byte, error) {
 	defer bootQueue.enter(payload)()
 	content, err := withoutGzip(payload)
 	if err != nil {
 		return nil, err
 	}
-	envelope, err := openEnvelope(content)
-	if err != nil {
-		return nil, err
+	format := definitionOf(content)
+	if format.parts == nil {
+		return nil, errors.New("it has no parts")
 	}
-	scripts := make([][]byte, len(envelope.scripts))
-	for i, script := range envelope.scripts {
-		scripts[i] = bytes.Clone(script)
+	parts, err := format.parts(content)
+	for i, part := range parts {
+		parts[i] = bytes.Clone(part)
 	}
-	return scripts, nil
+	return parts, err
 }
 
 func unpack(payload []byte) ([]byte, error) {
@@ -43,10 +44,19 @@ func unpack(payload []byte) ([]byte, error) {
 	return content, nil
 }
 
-func openEnvelope(data []byte) (*envelope, error) {
-	format := definitionOf(data)
-	if format.open == nil {
-		return nil, errors.New("it has no parts")
+// scriptMediaType is the media type of a script, and the start of the types of its per-boot variants.
+const scriptMediaType = "text/x-shellscript"
+
+// isRunnableScript reports whether a part is a script that the kernel can run.
+func isRunnableScript(mediaType string, content []byte) bool {
+	return strings.HasPrefix(mediaType, scriptMediaType) && bytes.HasPrefix(content, []byte("#!"))
+}
+
+// asCloudInitWritesIt returns a script with the line ends that cloud-init gives it.
+func asCloudInitWritesIt(script []byte) []byte {
+	firstLine, _, _ := bytes.Cut(script, []byte("\n"))
+	if bytes.HasSuffix(firstLine, []byte("\r")) {
+		return bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
 	}
-	return format.open(data)
+	return script
 }

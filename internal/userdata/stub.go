@@ -1,11 +1,28 @@
 package userdata
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/bootstore/bootstore/internal/placeholder"
+)
+
+// Client is the program that reads a machine's userData. The empty Client leaves it to the payload to show which.
+type Client string
+
+// These are the clients that a payload may fail to show.
+const (
+	CloudInit     Client = "cloud-init"
+	CloudbaseInit Client = "cloudbase-init"
+	Talos         Client = "talos"
+)
+
+// A proxy can answer 404 too, so a stub that gets one asks for LINK/ended before it gives up. Only if the link will
+// never work again does that succeed, with "ended" as its one line. A success passes through any proxy unchanged,
+// and every client can read it. Stubs hold these words, so they must never change.
+const (
+	EndedFile    = "ended"
+	EndedContent = "ended\n"
 )
 
 // StubRequest is what a format needs to write a stub.
@@ -18,7 +35,12 @@ type StubRequest struct {
 	PartURL func(number int) string
 	// CA holds the PEM certificates that the machine must be told to trust, if any.
 	CA []byte
+	// Client and Cloud say where the stub goes, if that is known. Cloud is in lower case.
+	Client Client
+	Cloud  string
 
+	// link is the boot link itself, even where URL leads to a part.
+	link string
 	// fromGzip says that Payload is the content of a gzip file.
 	fromGzip bool
 }
@@ -26,6 +48,7 @@ type StubRequest struct {
 // Stub writes the stub for a payload of this format, or says why there can be none.
 // Other packages call stub.Make, which adds the rules that hold for every format.
 func (f Format) Stub(request StubRequest) ([]byte, error) {
+	request.link = request.URL
 	for _, format := range formats {
 		if format.name == f {
 			return format.boundedStub(request)
@@ -38,24 +61,46 @@ func (d *definition) boundedStub(request StubRequest) ([]byte, error) {
 	if d.stubParses {
 		defer apiQueue.enter(request.Payload)()
 	}
-	stub, err := d.stub(request)
+	stub, err := d.stubForClient(request)
 	if len(stub) > MaxStubSize {
 		return nil, errStubTooLarge
 	}
 	return stub, err
 }
 
-// includeStub makes cloud-init fetch the payload itself, so that it gets exactly the payload's parts.
-func includeStub(request StubRequest) ([]byte, error) {
-	if len(request.Placeholders) > 0 {
-		return nil, errors.New("cloud-init cannot fill in placeholders in what it includes")
+func (d *definition) stubForClient(request StubRequest) ([]byte, error) {
+	if !d.hasStubFor(request.Client) {
+		return nil, fmt.Errorf("%s cannot fetch %s content", request.Client, d.name)
 	}
-	if request.CA != nil {
-		return nil, errors.New("cloud-init cannot be told to trust a private CA")
+	return d.stub(request)
+}
+
+// hasStubFor is true for gzip, since its content is judged in turn.
+func (d *definition) hasStubFor(client Client) bool {
+	switch client {
+	case CloudInit:
+		return d.readByCloudInit || d.name == Gzip
+	case CloudbaseInit:
+		return d.name == PowerShell || d.name == Gzip
+	case Talos:
+		return d.name == Unknown
+	default:
+		return true
 	}
-	if !utf8.Valid(request.Payload) {
-		return nil, errors.New("it is not UTF-8")
+}
+
+// partSuffix returns what URL has after the link: nothing, or the path of a part.
+func (r StubRequest) partSuffix() string { return r.URL[len(r.link):] }
+
+// valueLines returns a line for each placeholder in the payload, from which a stub learns its value. The line has
+// the prefix, the placeholder with a space after its first character so that it is not replaced, another space,
+// and the placeholder that is replaced. A value thus needs no quotes, and can hold anything but a line end.
+func (r StubRequest) valueLines(prefix string) string {
+	var lines string
+	for _, spelling := range r.Placeholders {
+		if bytes.Contains(r.Payload, []byte(spelling)) {
+			lines += fmt.Sprintf("%s%s %s %s\n", prefix, spelling[:1], spelling[1:], spelling)
+		}
 	}
-	// It includes only once, because some clouds read userData at every boot, when the link may be gone.
-	return []byte("#include-once\n" + request.URL + "\n"), nil
+	return lines
 }

@@ -1,8 +1,6 @@
 package userdata
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // gzipStub returns the stub of the content, which is served unpacked as part 0.
 func gzipStub(request StubRequest) ([]byte, error) {
@@ -11,12 +9,12 @@ func gzipStub(request StubRequest) ([]byte, error) {
 		return nil, err
 	}
 	format := definitionOf(content)
-	if !format.readByCloudInit {
-		return nil, fmt.Errorf("it holds %s content, which cloud-init does not run", format.name)
+	if !format.readByCloudInit && format.name != PowerShell {
+		return nil, fmt.Errorf("it holds %s content, which no client runs from gzip", format.name)
 	}
 	request.Payload = content
 	request.URL = request.PartURL(0)
 	request.Placeholders = nil // Nothing replaces them inside gzip.
 	request.fromGzip = true
-	return format.stub(request)
+	return format.stubForClient(request)
 }

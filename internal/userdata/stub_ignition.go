@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/bootstore/bootstore/internal/digest"
-	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
 // mergeableVersion matches the spec versions from 3.0.0 on.
@@ -33,12 +33,7 @@ type ignitionConfig struct {
 			} `json:"tls"`
 		} `json:"security,omitzero"`
 	} `json:"ignition"`
-	Storage struct {
-		Files []ignitionFile `json:"files"`
-	} `json:"storage,omitzero"`
-	Systemd struct {
-		Units []ignitionUnit `json:"units"`
-	} `json:"systemd,omitzero"`
+	ignitionEntries
 }
 
 type ignitionResource struct {
@@ -48,38 +43,34 @@ type ignitionResource struct {
 	} `json:"verification,omitzero"`
 }
 
-type ignitionFile struct {
-	Path     string `json:"path"`
-	Contents struct {
-		Source json.RawMessage `json:"source"`
-	} `json:"contents"`
-}
-
-// ignitionUnit is a systemd unit or one of its drop-ins.
-type ignitionUnit struct {
-	Name     string          `json:"name"`
-	Contents json.RawMessage `json:"contents,omitempty"`
-	Dropins  []ignitionUnit  `json:"dropins,omitempty"`
-}
-
-// ignitionStub returns a config that merges the payload, by link and hash. If the payload has
-// placeholders, it then merges an overlay, which overrides the values that hold them.
+// ignitionStub returns a config that merges the payload, by link and hash.
+//
+// Whatever holds a placeholder moves into the stub exactly as it is written, and the stub merges the rest, which is
+// part 1. A placeholder thus has the same effect as inline, whether it is replaced or not.
 func ignitionStub(request StubRequest) ([]byte, error) {
-	if countJSONMarks(request.Payload) > maxMarks {
-		return nil, fmt.Errorf("it has more than %d values", maxMarks)
-	}
-	var config ignitionConfig
-	if err := json.Unmarshal(request.Payload, &config); err != nil {
-		return nil, errors.New("it is not a valid Ignition config") // The parser's error could quote the content.
+	config, err := parseIgnitionForStub(request.Payload)
+	if err != nil {
+		return nil, err
 	}
 	version := config.Ignition.Version
 	if !mergeableVersion.MatchString(version) {
 		return nil, errors.New("only Ignition specs 3.0.0 and later can merge")
 	}
-	link := ignitionResource{Source: request.URL}
-	link.Verification.Hash = ignitionHash(version, request.Payload)
 
 	var stub ignitionConfig
+	link := ignitionResource{Source: request.URL}
+	merged := request.Payload
+	if len(request.Placeholders) > 0 {
+		if config.Ignition.Config.Replace.Source != "" {
+			return nil, errors.New("it has placeholders, and is replaced by another config")
+		}
+		link.Source = request.PartURL(1)
+		merged, stub.ignitionEntries = splitIgnition(request.Payload, request.Placeholders)
+		if request.Placeholders.Count(merged) > 0 {
+			return nil, errors.New("it has a placeholder outside its files and the contents of its units")
+		}
+	}
+	link.Verification.Hash = ignitionHash(version, merged)
 	stub.Ignition.Version = version
 	stub.Ignition.Config.Merge = []ignitionResource{link}
 	hasProxySettings := bytes.ContainsRune(config.Ignition.Proxy, ':')
@@ -87,17 +78,20 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 		stub.Ignition.Proxy = config.Ignition.Proxy
 	}
 	if request.CA != nil {
-		stub.Ignition.Security.TLS.CAs = []ignitionResource{{Source: dataURL(unwrapPEM(request.CA), nil)}}
+		stub.Ignition.Security.TLS.CAs = []ignitionResource{{Source: dataURL(unwrapPEM(request.CA))}}
 	}
-	if len(request.Placeholders) > 0 {
-		overlay, err := ignitionOverlay(config, request)
-		if err != nil {
-			return nil, err
-		}
-		inline := ignitionResource{Source: dataURL(overlay, request.Placeholders)}
-		stub.Ignition.Config.Merge = append(stub.Ignition.Config.Merge, inline)
+	return marshalASCII(stub)
+}
+
+func parseIgnitionForStub(payload []byte) (ignitionConfig, error) {
+	var config ignitionConfig
+	if countJSONMarks(payload) > maxMarks {
+		return config, fmt.Errorf("it has more than %d values", maxMarks)
 	}
-	return marshalUnescaped(stub)
+	if err := json.Unmarshal(payload, &config); err != nil {
+		return config, errors.New("it is not a valid Ignition config") // The parser's error could quote the content.
+	}
+	return config, nil
 }
 
 // ignitionHash uses SHA-256, which is shorter, except for spec 3.0, which knows only SHA-512.
@@ -108,80 +102,36 @@ func ignitionHash(version string, payload []byte) string {
 	return "sha256-" + digest.Of(payload).Hex()
 }
 
-// ignitionOverlay returns a config with only the values that hold the payload's placeholders.
-func ignitionOverlay(config ignitionConfig, request StubRequest) ([]byte, error) {
-	if len(config.Ignition.Config.Merge) > 0 || config.Ignition.Config.Replace.Source != "" {
-		return nil, errors.New(
-			"it has placeholders, and merges or replaces other configs, which filling them in could override")
-	}
-	var overlay ignitionConfig
-	overlay.Ignition.Version = config.Ignition.Version
-	inFiles := 0
-	for _, file := range config.Storage.Files {
-		source := file.Contents.Source
-		count := request.Placeholders.Count(source)
-		if count == 0 {
-			continue
-		}
-		// Ignition validates the payload before the overlay applies.
-		if !bytes.HasPrefix(source, []byte(`"data:`)) || bytes.ContainsRune(source, '<') {
-			return nil, errors.New("a placeholder in a file's source is not percent-encoded in a data: URL")
-		}
-		overlay.Storage.Files = append(overlay.Storage.Files, file)
-		inFiles += count
-	}
-	units, inUnits := unitsWithPlaceholders(config.Systemd.Units, request.Placeholders)
-	overlay.Systemd.Units = units
-	if inFiles+inUnits != request.Placeholders.Count(request.Payload) {
-		return nil, errors.New(
-			"it has a placeholder outside the contents of files and units, where a merge cannot override it")
-	}
-	return marshalUnescaped(overlay)
-}
-
-// unitsWithPlaceholders reduces units to the contents that hold placeholders, and counts those placeholders.
-func unitsWithPlaceholders(units []ignitionUnit, placeholders placeholder.Set) (kept []ignitionUnit, count int) {
-	for _, unit := range units {
-		inContents := placeholders.Count(unit.Contents)
-		dropins, inDropins := unitsWithPlaceholders(unit.Dropins, placeholders)
-		if inContents+inDropins == 0 {
-			continue
-		}
-		reduced := ignitionUnit{Name: unit.Name, Dropins: dropins}
-		if inContents > 0 {
-			reduced.Contents = unit.Contents
-		}
-		kept = append(kept, reduced)
-		count += inContents + inDropins
-	}
-	return kept, count
-}
-
-// marshalUnescaped returns JSON that leaves < and > as they are, so that placeholders stay recognisable.
-func marshalUnescaped(value any) ([]byte, error) {
+// marshalASCII returns JSON that escapes what is not ASCII, but not < and >, so that placeholders stay recognisable.
+func marshalASCII(value any) ([]byte, error) {
 	var text stubBuffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(text.text), err
-}
-
-// dataURL escapes as little as Ignition allows, and leaves the placeholders alone.
-func dataURL(data []byte, placeholders placeholder.Set) string {
-	url := []byte("data:,")
-	for len(data) > 0 {
-		i := slices.IndexFunc(placeholders, func(spelling string) bool { return bytes.HasPrefix(data, []byte(spelling)) })
-		if i >= 0 {
-			url = append(url, placeholders[i]...)
-			data = data[len(placeholders[i]):]
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	var ascii []byte
+	for _, character := range string(bytes.TrimSpace(text.text)) {
+		if character < utf8.RuneSelf {
+			ascii = append(ascii, byte(character))
 			continue
 		}
-		if needsEscapeInDataURL(data[0]) {
-			url = fmt.Appendf(url, "%%%02X", data[0])
-		} else {
-			url = append(url, data[0])
+		for _, unit := range utf16.AppendRune(nil, character) {
+			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
 		}
-		data = data[1:]
+	}
+	return ascii, nil
+}
+
+// dataURL escapes as little as Ignition allows.
+func dataURL(data []byte) string {
+	url := []byte("data:,")
+	for _, c := range data {
+		if needsEscapeInDataURL(c) {
+			url = fmt.Appendf(url, "%%%02X", c)
+		} else {
+			url = append(url, c)
+		}
 	}
 	return string(url)
 }

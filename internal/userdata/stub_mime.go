@@ -1,162 +1,180 @@
 package userdata
 
+// The stub of a MIME message is a MIME message, since EKS and Karpenter accept nothing else. Parts for other readers
+// than cloud-init stay inline, because nodeadm or a hypervisor reads them before anything is fetched.
+
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"mime"
 	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/bootstore/bootstore/internal/errdefs"
 )
 
-// cloudInitTypes matches the media types that cloud-init handles.
+// cloudInitTypes matches the media types that cloud-init handles or looks into. It takes a malformed one for text/plain.
 var cloudInitTypes = regexp.MustCompile(
 	`^(text/(plain|cloud-.*|jinja2|part-handler|upstart-job|x-(shellscript.*|include.*|not-multipart))` +
-		`|application/.*(gzip|gunzip|compress).*)$`)
+		`|application/.*(gzip|gunzip|compress).*|(multipart|message)/.*|[^/]*|.*/.*/.*)$`)
 
-// mimeStub prefers an include. Where that cannot work, it replaces the message's scripts.
+func (n *mimeNode) isForOtherReader() bool { return !cloudInitTypes.MatchString(n.mediaType) }
+
 func mimeStub(request StubRequest) ([]byte, error) {
-	message, err := openMIME(request.Payload)
+	message, err := parseMIMETree(request.Payload)
 	if err != nil {
 		return nil, err
 	}
-	stub, includeErr := includeStub(request)
-	if includeErr == nil && !message.hasForeignPart {
-		return stub, nil
+	var forCloudInit []*mimeNode
+	var inlineTypes []string
+	inlineSize := len(message.header)
+	for _, leaf := range message.leaves() {
+		if leaf.isForOtherReader() {
+			inlineTypes = append(inlineTypes, leaf.mediaType)
+			inlineSize += len(leaf.text)
+		} else if len(leaf.body) > 0 {
+			forCloudInit = append(forCloudInit, leaf)
+		}
 	}
-	if len(message.scripts) > 0 {
-		return replaceScripts(message, request)
+	if len(forCloudInit) == 0 {
+		return nil, errors.New("it has only parts for another reader than cloud-init")
 	}
-	if includeErr != nil {
-		return nil, includeErr
-	}
-	return nil, errors.New("it has a part for another reader than cloud-init")
-}
-
-// mimeSplitter cuts a message at its scripts.
-type mimeSplitter struct {
-	envelope
-	// between holds the text around the scripts: between[i] comes before script i, and the last item ends the message.
-	between [][]byte
-	parts   int
-	// err, once set, ends the reading.
-	err error
-}
-
-func openMIME(data []byte) (*envelope, error) {
-	splitter := &mimeSplitter{between: make([][]byte, 1)}
-	splitter.readEntity(data, 0)
-	if splitter.err != nil {
-		return nil, splitter.err
-	}
-	splitter.withScripts = splitter.join
-	return &splitter.envelope, nil
-}
-
-func (s *mimeSplitter) join(scripts [][]byte) ([]byte, error) {
-	if s.inlineSize > MaxStubSize {
+	if inlineSize > MaxStubSize {
 		return nil, errStubTooLarge
 	}
-	var message []byte
-	for i, script := range scripts {
-		message = append(message, s.between[i]...)
-		message = append(message, script...)
+	if len(forCloudInit) == 1 {
+		if part := shellStubPart(forCloudInit[0], request); part != nil {
+			return message.withLeafReplaced(forCloudInit[0], part)
+		}
 	}
-	return append(message, s.between[len(scripts)]...), nil
+	if request.Client != CloudInit {
+		if err := checkPartsAreForCloudInit(forCloudInit); err != nil {
+			return nil, err
+		}
+	}
+	return message.withHandler(partHandler(request, inlineTypes))
 }
 
-// keep records text that stays as it is when the scripts are replaced.
-func (s *mimeSplitter) keep(text []byte) {
-	s.inlineSize += len(text)
-	if s.inlineSize > MaxStubSize {
-		return // There will be no stub to put it in.
+func checkPartsAreForCloudInit(parts []*mimeNode) error {
+	for _, part := range parts {
+		// Cloudbase-Init goes by the name of a script that has no header.
+		disposition := strings.ToLower(strings.TrimRight(part.header.get("content-disposition"), `"`))
+		if strings.HasSuffix(disposition, ".ps1") || strings.HasSuffix(disposition, ".cmd") {
+			return errForWindows
+		}
+		content := part.decodedBody()
+		if content == nil {
+			content = part.body
+		}
+		if bytes.HasPrefix(content, []byte("#!")) {
+			continue
+		}
+		if err := checkIsForCloudInit(content); err != nil {
+			return err
+		}
 	}
-	last := len(s.between) - 1
-	s.between[last] = append(s.between[last], text...)
+	return nil
 }
 
-// readEntity reads a message or one of its parts.
-func (s *mimeSplitter) readEntity(entity []byte, depth int) {
-	header, body := splitHeader(entity)
-	contentType := cmp.Or(header.get("content-type"), "text/plain")
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	mediaType = strings.TrimSpace(mediaType)
-
-	if strings.HasPrefix(mediaType, "multipart/") {
-		if strings.Count(contentType, ";") > maxMIMEParameters {
-			s.err = errdefs.TooLarge.Errorf("a Content-Type has more than %d parameters", maxMIMEParameters)
-			return
-		}
-		_, params, _ := mime.ParseMediaType(contentType) // A broken type has no boundary.
-		if params["boundary"] == "" || depth >= maxMIMEDepth {
-			s.keep(entity)
-			return
-		}
-		s.keep(entity[:len(entity)-len(body)])
-		s.readMultipart(body, []byte("--"+params["boundary"]), depth)
-		return
+// shellStubPart returns a part with a shell stub for a message's only script, or nil if that would not boot the same.
+//
+// Such a message also runs without cloud-init: on GCP, Gardener gives all of it to a shell.
+func shellStubPart(leaf *mimeNode, request StubRequest) []byte {
+	script := leaf.script()
+	runsOnce := leaf.mediaType == scriptMediaType || leaf.mediaType == "text/plain"
+	if script == nil || !runsOnce {
+		return nil
 	}
-
-	if !s.hasForeignPart {
-		s.hasForeignPart = !cloudInitTypes.MatchString(mediaType)
+	// A transfer encoding can hide a placeholder, or change its value.
+	isEncoded := !bytes.Equal(leaf.decodedBody(), leaf.body)
+	if isEncoded && len(request.Placeholders) > 0 {
+		return nil
 	}
-	if mediaType == "text/plain" {
-		mediaType = scriptMediaType // cloud-init goes by the first line of such a part.
+	request.Payload = script
+	request.URL = request.PartURL(1)
+	stub, err := fetchAndRunStub(request)
+	if err != nil {
+		return nil
 	}
-	content := decodeBody(header.get("content-transfer-encoding"), body)
-	if !isRunnableScript(mediaType, content) {
-		s.keep(entity)
-		return
-	}
-	// The script that takes this one's place will not be encoded.
-	for field := range header.fields() {
+	var part []byte
+	for field := range leaf.header.fields() {
 		if !fieldHasName(field, "content-transfer-encoding") {
-			s.keep(field)
+			part = append(part, field...)
 		}
 	}
-	s.keep([]byte("\n"))
-	s.scripts = append(s.scripts, asCloudInitWritesIt(content))
-	s.between = append(s.between, nil)
+	return slices.Concat(part, []byte("\n"), stub)
 }
 
-func (s *mimeSplitter) readMultipart(body, boundary []byte, depth int) {
-	// body[start:end] is the text since the last boundary. Before the first boundary, that is not a part.
-	start, end := 0, 0
-	readSection := func() {
-		section := body[start:end]
-		if start == 0 {
-			s.keep(section)
-			return
-		}
-		s.parts++
-		if s.parts > maxParts {
-			s.err = errTooManyParts
-			return
-		}
-		// The line end before a boundary does not belong to the part.
-		part := bytes.TrimSuffix(section, []byte("\n"))
-		part = bytes.TrimSuffix(part, []byte("\r"))
-		s.readEntity(part, depth+1)
-		s.keep(section[len(part):])
+// withLeafReplaced returns the node's text with other text in the place of one leaf.
+func (n *mimeNode) withLeafReplaced(leaf *mimeNode, text []byte) ([]byte, error) {
+	if n == leaf {
+		return text, nil
 	}
-	for line := range bytes.Lines(body) {
-		if s.err != nil {
-			return
-		}
-		suffix, startsWithBoundary := bytes.CutPrefix(bytes.TrimRight(line, " \t\r\n"), boundary)
-		if startsWithBoundary && string(suffix) == "--" {
-			readSection()
-			s.keep(body[end:])
-			return
-		}
-		if startsWithBoundary && len(suffix) == 0 {
-			readSection()
-			s.keep(line)
-			start = end + len(line)
-		}
-		end += len(line)
+	if n.boundary == nil {
+		return n.text, nil
 	}
-	readSection()
+	parts := make([][]byte, len(n.children))
+	for i, child := range n.children {
+		part, err := child.withLeafReplaced(leaf, text)
+		if err != nil {
+			return nil, err
+		}
+		parts[i] = part
+	}
+	return n.withParts(parts)
+}
+
+// withHandler returns the message with the handler as its first part, followed by what has to stay inline.
+func (n *mimeNode) withHandler(handler string) ([]byte, error) {
+	handlerPart := []byte("Content-Type: text/part-handler\n\n" + handler)
+	if n.boundary == nil {
+		return slices.Concat([]byte("MIME-Version: 1.0\n"), handlerPart), nil
+	}
+	inline, err := n.inlineParts()
+	if err != nil {
+		return nil, err
+	}
+	return n.withParts(append([][]byte{handlerPart}, inline...))
+}
+
+// inlineParts returns the node's children, without any leaf that is for cloud-init.
+func (n *mimeNode) inlineParts() ([][]byte, error) {
+	var parts [][]byte
+	for _, child := range n.children {
+		if child.isForOtherReader() {
+			parts = append(parts, child.text)
+			continue
+		}
+		nested, err := child.inlineParts()
+		if err != nil {
+			return nil, err
+		}
+		if len(nested) == 0 {
+			continue
+		}
+		part, err := child.withParts(nested)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// withParts returns a multipart node's header, followed by these parts.
+func (n *mimeNode) withParts(parts [][]byte) ([]byte, error) {
+	text := bytes.Clone(n.text[:len(n.text)-len(n.body)])
+	for _, part := range parts {
+		if len(text)+len(part) > MaxStubSize {
+			return nil, errStubTooLarge
+		}
+		for line := range bytes.Lines(part) {
+			if isBoundary, _ := n.readBoundary(line); isBoundary {
+				return nil, errors.New("its boundary is a line of the stub")
+			}
+		}
+		text = append(text, n.boundary...)
+		text = append(text, '\n')
+		text = append(text, part...)
+		text = append(text, '\n')
+	}
+	return slices.Concat(text, n.boundary, []byte("--\n")), nil
 }

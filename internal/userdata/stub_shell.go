@@ -1,7 +1,8 @@
 package userdata
 
+// The text of a shell stub is terse, because a whole stub must stay under 1,280 bytes.
+
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,32 +11,50 @@ import (
 	"github.com/bootstore/bootstore/internal/digest"
 )
 
-// These are the pieces of a shell stub. They are terse because a whole stub must stay near a kilobyte.
-// $d is a temporary folder, $u the URL, $f the payload's file, $n the next pause and $e the last error.
+// shellBeginAttempt lets the next boot try again, if this one fails or is cut short before shellRun.
 //
-//   - The payload is given to its interpreter, because the temporary folder may be mounted noexec.
-//   - The case pattern matches how curl, GNU wget and BusyBox report a 404, which ends the retries.
-//   - The error message leaves out the link, which is a credential.
-//   - wget runs under timeout, because some builds of BusyBox crash on wget's own -T.
+// cloud-init marks an instance's scripts as done before it runs them, in a file $s beside their folder. The stub
+// removes that mark until it has the payload. Where something else runs the stub, there is no such file.
+const shellBeginAttempt = `s=${0%/*}/../sem/config_scripts_user;rm "$s" 2>&-||s=/dev/null` + "\n"
+
+// These lines put into $w the command that writes a URL to its output. Each overrides the one before it.
+//
+// BusyBox's wget has no -V. It verifies no certificate, so it is left out for https. It runs under timeout, because
+// some builds crash on its own -T. The others follow no redirect, and say so.
 const (
-	shellStart = `d=$(mktemp -d) || exit
-trap 'rm -rf "$d"' EXIT
-trap 'exit 1' HUP INT TERM
+	shellNoFetcher = "w=\n"
+	shellBusyBox   = "w=;hash wget timeout 2>&-&&w='timeout %d wget -qO-'\n"
+	// The arguments are the timeout in seconds, and each program's option for a CA, or nothing.
+	shellWgetOrCurl = `e=$(wget -V 2>&1)&&w='wget -nv -t1 -T30 --max-redirect 0 -O-%[2]s'
+e=$(curl -V 2>&1)&&w='curl -fsSLm%[1]d --max-redirs 0%[3]s'
 `
-	// The arguments are the URL, the timeout in seconds, the CA options of curl and of wget, and the digest.
-	shellFetch = `u=%s f=$d/user-data n=1
-until e=$(curl -fsSm%d %s-o "$f" "$u" 2>&1 || timeout %[2]d wget -nv -t1 %[4]s-O "$f" "$u" 2>&1) &&
-e='wrong digest' && sha256sum <"$f" | grep -q %s
-do echo "bootstore: ${e##*"$u"}" >&2
-case $e in *[:R1]\ 404*) exit 1; esac
-sleep $n; n=$((n<8?n*2:n))
+)
+
+// shellPrepare names any program that is missing, and makes the private folder $d. The argument names the fetchers.
+const shellPrepare = `: ${w:?needs curl or %s}
+hash sha256sum grep&&d=$(mktemp -d)||exit
+trap 'rm -rf "$d"' 0;trap 'exit 1' 1 2 15
+`
+
+// shellFetch leaves the payload in the file $f. The arguments are the link, the CA's file or nothing,
+// the path of a part or nothing, and the digest.
+//
+// g fetches a path under the link, and leaves any error in $e. The message leaves out the link, which is a
+// credential. $n is the next pause.
+const shellFetch = `u=%s f=$d/user-data n=1
+g(){ e=$($w %s"$u$1" 2>&1 >"$f");}
+until g %s&&e='wrong digest'&&sha256sum<"$f"|grep -q %s
+do echo "bootstore: ${e##*"$u"}">&2
+case $e in *404*)g /ended&&grep -qx ended "$f"&&exit 1;esac
+sleep $n;n=$((n<8?n*2:n))
 done
 `
-	// Each line that follows is a placeholder, split so that it is not replaced, and
-	// its value. The values stay out of process arguments, and are escaped for sed.
-	shellFill = `sed 's/[\&|]/\\&/g;s/ //;s/ /|/;s/.*/s|&|g/' <<'E' | sed -i -f - "$f" || exit` + "\n"
-	shellRun  = `chmod 700 "$f"; %s "$f" "$@"` + "\n"
-)
+
+// shellFill turns its argument, the lines of values, into commands for sed. No value is an argument of a process.
+const shellFill = `sed 's/[\&|]/\\&/g;s/ //;s/ /|/;s/.*/s|&|g/' <<'E'|sed -i -f - "$f"||exit` + "\n%sE\n"
+
+// shellRun gives the payload to its interpreter, because the temporary folder may be mounted noexec.
+const shellRun = `:>"$s";chmod 700 "$f";%s "$f" "$@"` + "\n"
 
 const (
 	// maxShebangSize is how much of the first line Linux reads.
@@ -59,9 +78,8 @@ var (
 )
 
 func shellStub(request StubRequest) ([]byte, error) {
-	// A gzipped script is for cloud-init, which can include it unless that needs a private CA.
-	if request.fromGzip && request.CA == nil {
-		return includeStub(request)
+	if request.fromGzip {
+		return cloudInitStub(request) // No other client runs a gzipped script.
 	}
 	return fetchAndRunStub(request)
 }
@@ -78,30 +96,39 @@ func fetchAndRunStub(request StubRequest) ([]byte, error) {
 	// A provisioned machine that runs userData at every boot must not need the server.
 	if guard := runOnceGuard.FindSubmatch(head(script, runOnceWindow)); guard != nil {
 		operator, path := guard[1], guard[2]
-		stub = fmt.Appendf(stub, "[ %s %s ] && exit\n", operator, path)
+		stub = fmt.Appendf(stub, "[ %s %s ]&&exit\n", operator, path)
 	}
-	stub = append(stub, shellStart...)
+	stub = append(stub, shellBeginAttempt...)
+	stub = append(stub, shellSetUp(request)...)
 
-	var curlCAOption, wgetCAOption string
+	caFile := ""
 	if request.CA != nil {
 		stub = fmt.Appendf(stub, "cat >\"$d/ca\" <<'E'\n%sE\n", request.CA)
-		curlCAOption = `--cacert "$d/ca" `
-		wgetCAOption = `--ca-certificate "$d/ca" `
+		caFile = `"$d/ca" `
 	}
-	timeout := fetchBaseSeconds + len(script)/slowBytesPerSecond
-	stub = fmt.Appendf(stub, shellFetch,
-		shellQuote(request.URL), timeout, curlCAOption, wgetCAOption, digest.Of(script).Hex())
-
-	if request.Placeholders.Count(script) > 0 {
-		stub = append(stub, shellFill...)
-		for _, spelling := range request.Placeholders {
-			if bytes.Contains(script, []byte(spelling)) {
-				stub = fmt.Appendf(stub, "%s %s %s\n", spelling[:1], spelling[1:], spelling)
-			}
-		}
-		stub = append(stub, "E\n"...)
+	stub = fmt.Appendf(stub, shellFetch, shellQuote(request.link), caFile, request.partSuffix(), digest.Of(script).Hex())
+	if values := request.valueLines(""); values != "" {
+		stub = fmt.Appendf(stub, shellFill, values)
 	}
 	return fmt.Appendf(stub, shellRun, interpreter), nil
+}
+
+// shellSetUp returns the lines that choose a fetcher and make the private folder.
+func shellSetUp(request StubRequest) string {
+	timeout := fetchBaseSeconds + len(request.Payload)/slowBytesPerSecond
+	lines := shellNoFetcher
+	wgetKind := "GNU wget"
+	if strings.HasPrefix(request.URL, "http:") && request.CA == nil {
+		lines = fmt.Sprintf(shellBusyBox, timeout)
+		wgetKind = "wget"
+	}
+	var wgetCAOption, curlCAOption string
+	if request.CA != nil {
+		wgetCAOption = " --ca-certificate"
+		curlCAOption = " --cacert"
+	}
+	lines += fmt.Sprintf(shellWgetOrCurl, timeout, wgetCAOption, curlCAOption)
+	return lines + fmt.Sprintf(shellPrepare, wgetKind)
 }
 
 // interpreterCommand returns the command in a script's first line, quoted for a shell.

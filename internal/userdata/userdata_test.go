@@ -128,7 +128,7 @@ func FuzzClean(f *testing.F) {
 	f.Add([]byte(mimeMessage))
 	f.Add([]byte(utf16(unicode.BigEndian, "#!\r\n")))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		_, _ = userdata.Scripts(file)
+		_, _ = userdata.Parts(file)
 		cleaned, err := userdata.Clean(file)
 		if err != nil {
 			require.Contains(t, []errdefs.Kind{errdefs.Invalid, errdefs.TooLarge}, errdefs.KindOf(err))

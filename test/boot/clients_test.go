@@ -4,7 +4,7 @@ package boot_test
 
 import (
 	"encoding/base64"
-	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -35,7 +35,18 @@ func multipart(parts ...string) string {
 		strings.Join(parts, "\n--==B==\n") + "\n--==B==--\n"
 }
 
-const scriptHeader = "Content-Type: text/x-shellscript\n\n"
+const (
+	scriptHeader = "Content-Type: text/x-shellscript\n\n"
+	nodeadmPart  = "Content-Type: application/node.eks.aws\n\nkind: NodeConfig\nname: <<MACHINE_NAME>>"
+	// ownHandler notes the parts of the type text/x-own that it gets.
+	ownHandler = `#part-handler
+def list_types():
+    return ["text/x-own"]
+def handle_part(cloud, media_type, name, content):
+    with open(cloud.get_ipath() + "/handled", "a") as notes:
+        print(media_type, name, content, file=notes)
+`
+)
 
 func base64Part(script string) string {
 	return "Content-Type: text/x-shellscript-per-boot\nContent-Transfer-Encoding: base64\n" +
@@ -57,8 +68,6 @@ const (
 
 var payloads = []struct {
 	name, text string
-	// noStubWithPrivateCA is set for a payload whose only stub is an include, which cannot trust a CA.
-	noStubWithPrivateCA bool
 }{
 	{name: "a script", text: plainScript},
 	{name: "a script with placeholders", text: placeholderScript},
@@ -67,13 +76,14 @@ var payloads = []struct {
 		text: "#!/bin/sh\ncat \"$0\" # %3C%3CMACHINE_NAME%3E%3E <<BOOTSTRAP_TOKEN>> %3C%3CBOOTSTRAP_TOKEN%3E%3E",
 	},
 	{name: "a script for another interpreter", text: "#!/usr/bin/env -S cat -n\nü <<BOOTSTRAP_TOKEN>>"},
-	{name: "a cloud-config", text: cloudConfig, noStubWithPrivateCA: true},
+	{name: "a cloud-config", text: cloudConfig},
 	{
-		name:                "a jinja template",
-		text:                "## template: jinja\n#cloud-config\n{% if v1.region %}a: hunter2{% endif %}\n",
-		noStubWithPrivateCA: true,
+		name: "a jinja template",
+		text: "## template: jinja\n#cloud-config\n{% if v1.region %}a: hunter2 <<MACHINE_NAME>>{% endif %}\n",
 	},
-	{name: "a boothook", text: "#cloud-boothook\n#!/bin/sh\necho hunter2\n", noStubWithPrivateCA: true},
+	{name: "a boothook", text: "#cloud-boothook\n#!/bin/sh\necho hunter2\n"},
+	{name: "a cloud-config with placeholders", text: cloudConfig + "a: <<BOOTSTRAP_TOKEN>> %3C%3CMACHINE_NAME%3E%3E\n"},
+	{name: "an archive with a part for another launch index", text: archive() + "- {content: 'b: no', launch-index: 2}\n"},
 	{name: "an archive", text: archive(plainScript)},
 	{
 		name: "an archive with placeholders",
@@ -85,6 +95,13 @@ var payloads = []struct {
 		name: "MIME with placeholders",
 		text: multipart(scriptHeader+placeholderScript, base64Part(placeholderScript+"# ü\n"),
 			"\n#cloud-config\nname: <<MACHINE_NAME>>"),
+	},
+	{name: "MIME with one script", text: multipart(scriptHeader + placeholderScript)},
+	{name: "MIME without parts", text: "MIME-Version: 1.0\nContent-Type: text/cloud-config\n\na: hunter2\n"},
+	{name: "MIME for nodeadm and cloud-init", text: multipart(nodeadmPart, "\n#cloud-config\na: hunter2", base64Part(plainScript))},
+	{
+		name: "MIME with a handler for a part that stays inline",
+		text: multipart("Content-Type: text/x-own\n\nearly", "\n"+ownHandler+"# hunter2", "Content-Type: text/x-own\n\nlate"),
 	},
 	{name: "MIME with CRLF", text: strings.ReplaceAll(multipart(scriptHeader+placeholderScript), "\n", "\r\n")},
 	{
@@ -99,11 +116,10 @@ var payloads = []struct {
 			"--==B==\nContent-Type: text/x-shellscript\n" + plainScript + "--==B==",
 	},
 	{name: "gzip of a script", text: gzipped(strings.ReplaceAll(placeholderScript, "\n", "\r\n"))},
-	{name: "gzip of a cloud-config", text: gzipped(cloudConfig), noStubWithPrivateCA: true},
+	{name: "gzip of a cloud-config", text: gzipped(cloudConfig)},
 	{
-		name:                "gzip of a jinja template",
-		text:                gzipped("## template: jinja\n#!/bin/sh\necho {{ hunter2 }}"),
-		noStubWithPrivateCA: true,
+		name: "gzip of a jinja template",
+		text: gzipped("## template: jinja\n#!/bin/sh\necho {{ v1.region }} hunter2"),
 	},
 	{name: "gzip of an archive", text: gzipped(archive(placeholderScript))},
 	{name: "gzip of MIME", text: gzipped(multipart(scriptHeader + plainScript))},
@@ -111,39 +127,52 @@ var payloads = []struct {
 	{name: "Ignition 3.0 with placeholders", text: ignitionConfig("3.0.0", tokenFile)},
 	{name: "Ignition 3.3", text: ignitionConfig("3.3.0", "")},
 	{name: "Ignition 3.3 with placeholders", text: ignitionConfig("3.3.0", tokenFile+nameUnit)},
+	{
+		name: "Ignition with a plain placeholder in a file, and a config to merge",
+		text: `{ "ignition": {"version": "3.3.0", "config": {"merge": [{"source": "data:,` +
+			url.PathEscape(ignitionConfig("3.3.0", "")) + `"}]}},` +
+			"\n" + `"Storage" : {"files": [ {"path": "/n", "contents": {"source": "data:,<<MACHINE_NAME>>"}} ] } }`,
+	},
 	{name: "Ignition from a fleet", text: string(fleet.New(fleet.Ignition, 1, 1)[0].Data)},
 }
 
+// Each payload boots under a private CA. Plain HTTP and the image's own CAs have tests for each kind of stub.
 func TestAStubBootsLikeItsPayload(t *testing.T) {
 	t.Parallel()
 	certificate := rig.NewCertificate(t)
-	plain := rig.StartServer(t)
-	publicCA := rig.StartTLSServer(t, certificate)
-	privateCA := rig.StartTLSServer(t, certificate, "--boot-ca", certificate.CA)
+	s := rig.StartTLSServer(t, certificate, "--boot-ca", certificate.CA)
 	for _, payload := range payloads {
 		t.Run(payload.name, func(t *testing.T) {
 			t.Parallel()
-			boot := func(m machine, userData string) any {
-				if strings.HasPrefix(payload.name, "Ignition") {
-					return m.bootIgnition(t, userData)
-				}
-				return m.bootCloudInit(t, userData)
-			}
-			inline := boot(machine{}, payload.text)
-			stub := stubOf(t, plain, payload.text)
+			stub := stubOf(t, s, payload.text)
 			assert.NotContains(t, stub, "hunter2")
-			assert.Equal(t, inline, boot(machine{}, stub), "plain HTTP:\n%s", stub)
-			stub = stubOf(t, publicCA, payload.text)
-			assert.Equal(t, inline, boot(trusting(certificate.CA), stub), "a CA that the image has")
-			if payload.noStubWithPrivateCA {
-				reply := stubReply(privateCA, payload.text)
-				assert.Equal(t, http.StatusUnprocessableEntity, reply.Code)
-				assert.Contains(t, reply.Body, "private CA")
-			} else {
-				assert.Equal(t, inline, boot(machine{}, stubOf(t, privateCA, payload.text)), "a private CA")
-			}
+			assert.Equal(t, machine{}.boot(t, payload.text), machine{}.boot(t, stub), stub)
 		})
 	}
+}
+
+// boot fills in the placeholders, and gives userData to its client.
+func (m machine) boot(t *testing.T, userData string) any {
+	if strings.HasPrefix(userData, "{") {
+		return m.bootIgnition(t, fillPlaceholders(userData))
+	}
+	return m.bootCloudInit(t, userData)
+}
+
+func TestAStubTrustsTheCAsOfTheImage(t *testing.T) {
+	t.Parallel()
+	certificate := rig.NewCertificate(t)
+	s := rig.StartTLSServer(t, certificate)
+	for _, payload := range []string{plainScript, cloudConfig, ignitionConfig("3.3.0", "")} {
+		assert.Equal(t, machine{}.boot(t, payload), trusting(certificate.CA).boot(t, stubOf(t, s, payload)))
+	}
+}
+
+func TestAPlaceholderThatNobodyReplacedStaysInAnIgnitionConfig(t *testing.T) {
+	t.Parallel()
+	payload := ignitionConfig("3.3.0", tokenFile+nameUnit)
+	stub := stubOf(t, rig.StartServer(t), payload)
+	assert.Equal(t, machine{}.bootIgnition(t, payload), machine{}.bootIgnition(t, stub))
 }
 
 func TestALinkIsANoCloudSeed(t *testing.T) {
@@ -156,16 +185,4 @@ func TestALinkIsANoCloudSeed(t *testing.T) {
 	machine{}.cloudInit(t, &second, "", "seed", s.Put("demo", "a", []byte(plainScript)).GetBootUrl()+"/")
 	require.NotEmpty(t, first.Instance)
 	assert.Equal(t, first.Instance, second.Instance)
-}
-
-func TestARebootNeedsNoLink(t *testing.T) {
-	t.Parallel()
-	s := rig.StartServer(t)
-	stateDir := t.TempDir()
-	stub := stubOf(t, s, gzipped(cloudConfig))
-	var first, second []part
-	machine{}.cloudInit(t, &first, stub, "parts", stateDir)
-	s.Kill()
-	machine{}.cloudInit(t, &second, stub, "parts", stateDir)
-	assert.Equal(t, first, second)
 }

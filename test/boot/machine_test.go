@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,37 +71,81 @@ func trusting(ca string) machine {
 	return machine{env: []string{"SSL_CERT_FILE=" + ca, "REQUESTS_CA_BUNDLE=" + ca, "CURL_CA_BUNDLE=" + ca}}
 }
 
+func (m machine) pythonEnv(t *testing.T) []string {
+	const packages = "/usr/lib/python3/dist-packages"
+	path := rig.Tool(t, "cloud-init") + packages + ":" + rig.Tool(t, "configobj") + packages
+	return append([]string{"PYTHONPATH=" + path}, m.env...)
+}
+
 // cloudInit runs testdata/cloud_init.py, and decodes what it prints into result.
 func (m machine) cloudInit(t *testing.T, result any, input string, args ...string) {
 	t.Helper()
 	output := rig.Command{
 		Args:  append([]string{rig.Tool(t, "python"), "-B", "testdata/cloud_init.py"}, args...),
 		Stdin: []byte(input),
-		Env:   append([]string{"PYTHONPATH=" + rig.Tool(t, "cloud-init") + "/usr/lib/python3/dist-packages"}, m.env...),
+		Env:   m.pythonEnv(t),
 	}.Output(t)
 	require.NoError(t, json.Unmarshal([]byte(output), result))
 }
 
-type part struct{ Type, Name, Index, Content string }
+// bootResult is what cloud-init made of userData.
+type bootResult struct {
+	// Files holds its scripts, boothooks and merged configs, by path.
+	Files    map[string]string
+	Warnings []string
+	// Error would fail the boot.
+	Error string
+	// output is what a stub or a boothook printed.
+	output string
+}
 
-// bootCloudInit returns cloud-init's parts, with what each script did in place of its text.
-func (m machine) bootCloudInit(t *testing.T, userData string) (parts []part) {
+// consume gives userData, and perhaps vendor data, to a cloud-init that keeps its state in dir.
+func (m machine) consume(t *testing.T, dir, userData string, vendorData ...string) (result bootResult) {
 	t.Helper()
-	m.cloudInit(t, &parts, fillPlaceholders(userData), "parts", t.TempDir())
-	require.NotEmpty(t, parts)
-	for i, p := range parts {
-		if strings.HasPrefix(p.Type, "text/x-shellscript") {
-			// A shell writes the file. If this process did, a parallel test's child could inherit
-			// the open file, and running it would fail with "text file busy".
-			parts[i].Content = fmt.Sprint(rig.Command{
-				Args:  []string{"sh", "-c", `cat >script && chmod 700 script && exec ./script`},
-				Stdin: []byte(p.Content),
-				Dir:   t.TempDir(),
-				Env:   m.env,
-			}.Run(t))
+	output := rig.Command{
+		Args:  append([]string{rig.Tool(t, "python"), "testdata/cloud_init_boot.py", dir}, vendorData...),
+		Stdin: []byte(userData),
+		Env:   m.pythonEnv(t),
+	}.Output(t)
+	lastLine := strings.LastIndex(strings.TrimSpace(output), "\n")
+	require.NoError(t, json.Unmarshal([]byte(output[lastLine+1:]), &result))
+	result.output = output[:lastLine+1]
+	return result
+}
+
+// bootCloudInit returns what a first boot leaves, with what each script did in place of its text.
+func (m machine) bootCloudInit(t *testing.T, userData string) bootResult {
+	t.Helper()
+	dir := t.TempDir()
+	result := m.consume(t, dir, fillPlaceholders(userData))
+	require.Empty(t, result.Error)
+	require.NotEmpty(t, strings.Join(slices.Collect(maps.Values(result.Files)), ""))
+	for path := range result.Files {
+		if strings.Contains(path, "scripts/") {
+			script := rig.Command{Args: []string{filepath.Join(dir, path)}, Dir: t.TempDir(), Env: m.env}
+			result.Files[path] = fmt.Sprint(script.Run(t))
 		}
 	}
-	return parts
+	return result
+}
+
+// sortEntries sorts the lists of files, units and drop-ins, whose order has no effect.
+func sortEntries(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, member := range value {
+			sortEntries(member)
+		}
+	case []any:
+		key := func(entry any) string {
+			object, _ := entry.(map[string]any)
+			return fmt.Sprint(object["path"], object["name"])
+		}
+		slices.SortStableFunc(value, func(a, b any) int { return strings.Compare(key(a), key(b)) })
+		for _, entry := range value {
+			sortEntries(entry)
+		}
+	}
 }
 
 // bootIgnition returns the config that Ignition would act on, without how it was fetched.
@@ -107,7 +153,7 @@ func (m machine) bootIgnition(t *testing.T, userData string) (config map[string]
 	t.Helper()
 	dir := t.TempDir()
 	file := func(name string) string { return filepath.Join(dir, name) }
-	require.NoError(t, os.WriteFile(file("in"), []byte(fillPlaceholders(userData)), 0o600))
+	require.NoError(t, os.WriteFile(file("in"), []byte(userData), 0o600))
 	rig.Command{
 		Args: []string{
 			rig.Tool(t, "ignition"), "-platform", "file", "-stage", "fetch", "-root", dir, "-log-to-stdout",
@@ -118,5 +164,6 @@ func (m machine) bootIgnition(t *testing.T, userData string) (config map[string]
 	require.NoError(t, json.Unmarshal([]byte(rig.ReadFile(t, file("out"))), &config))
 	delete(config["ignition"].(map[string]any), "config")
 	delete(config["ignition"].(map[string]any), "security")
+	sortEntries(config)
 	return config
 }

@@ -18,13 +18,23 @@ import (
 // plainScript prints itself, so that its output shows the bytes that ran. "hunter2" stands for a secret.
 const plainScript = "#!/bin/bash -e\ncat \"$0\" # hunter2\nexit 3\n"
 
-func TestAStubIsAboutAKilobyte(t *testing.T) {
+func TestAStubStaysWithinItsSize(t *testing.T) {
 	t.Parallel()
 	certificate := rig.NewCertificate(t)
 	const url = "https://boot.bootstore.ingress.seed-eu-1.landscape.example.com:7442"
 	plain := rig.StartServer(t, "--boot-url", url)
 	privateCA := rig.StartServer(t, "--boot-url", url, "--boot-ca", certificate.CA)
 	payloads := map[string][]byte{"5 MB": fleet.Script("big", 5_000_000, 1)}
+	const placeholders = " <<BOOTSTRAP_TOKEN>> <<MACHINE_NAME>>\n"
+	for name, start := range map[string]string{
+		"bash with a guard": "#!/bin/bash\n[ -f /var/lib/osc/provision-osc-applied ] && exit 0\n#",
+		"cloud-config":      "#cloud-config\n#",
+		"MIME": "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"==MYBOUNDARY==\"\n\n" +
+			"--==MYBOUNDARY==\n\n#cloud-config\n#",
+		"PowerShell": "#ps1_sysnative\n#",
+	} {
+		payloads[name] = []byte(start + placeholders)
+	}
 	for _, shape := range fleet.Shapes {
 		payloads[string(shape)] = fleet.New(shape, 1, 1)[0].Data
 	}
@@ -38,8 +48,12 @@ func TestAStubIsAboutAKilobyte(t *testing.T) {
 		withCA := stubSize(privateCA)
 		caSize := len(rig.ReadFile(t, certificate.CA))
 		t.Logf("%s: %d bytes, and %d with a CA of %d", name, withoutCA, withCA, caSize)
-		assert.LessOrEqual(t, withoutCA, 1280, name)
-		assert.LessOrEqual(t, withCA-withoutCA, caSize+128, name)
+		limit := 2048
+		if strings.HasPrefix(string(payload), "#!") {
+			limit = 1279
+		}
+		assert.LessOrEqual(t, withoutCA, limit, name)
+		assert.LessOrEqual(t, withCA, limit+caSize, name)
 	}
 }
 

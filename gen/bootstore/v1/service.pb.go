@@ -1882,8 +1882,10 @@ type GetStubRequest struct {
 	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// End the stub's link at this time. By default it does not expire.
 	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
-	// Fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner or openstack.
-	Cloud         string `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	// Fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner, nocloud or openstack.
+	Cloud string `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
+	// Who reads the stub, where the content does not show that: cloud-init, cloudbase-init or talos.
+	Client        string `protobuf:"bytes,6,opt,name=client,proto3" json:"client,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1949,6 +1951,13 @@ func (x *GetStubRequest) GetExpireTime() *timestamppb.Timestamp {
 func (x *GetStubRequest) GetCloud() string {
 	if x != nil {
 		return x.Cloud
+	}
+	return ""
+}
+
+func (x *GetStubRequest) GetClient() string {
+	if x != nil {
+		return x.Client
 	}
 	return ""
 }
@@ -3136,14 +3145,15 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x16\n" +
 	"\x06follow\x18\x04 \x01(\bR\x06follow\x12;\n" +
 	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\xad\x01\n" +
+	"expireTime\"\xc5\x01\n" +
 	"\x0eGetStubRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12;\n" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12\x14\n" +
-	"\x05cloud\x18\x05 \x01(\tR\x05cloud\"w\n" +
+	"\x05cloud\x18\x05 \x01(\tR\x05cloud\x12\x16\n" +
+	"\x06client\x18\x06 \x01(\tR\x06client\"w\n" +
 	"\x12RevokeLinksRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x123\n" +

@@ -8,6 +8,7 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/limits"
+	"github.com/bootstore/bootstore/internal/stub"
 	"github.com/bootstore/bootstore/server/internal/admission"
 	"github.com/bootstore/bootstore/storage"
 )
@@ -59,7 +60,7 @@ func (s *Service) attachContent(
 		reply := replies[i]
 		if req.GetIncludeStub() {
 			var err error
-			reply.Stub, err = s.makeStub(ctx, pools[i].Link(), data)
+			reply.Stub, err = s.makeStub(ctx, stub.Target{}, pools[i].Link(), data)
 			if errors.Is(err, errdefs.Unavailable) {
 				return err
 			}

@@ -7,12 +7,14 @@ import (
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/limits"
 	"github.com/bootstore/bootstore/internal/stub"
+	"github.com/bootstore/bootstore/internal/userdata"
 	"github.com/bootstore/bootstore/server/internal/admission"
 )
 
 // GetStub implements the RPC.
 func (s *Service) GetStub(ctx context.Context, req *bootstorev1.GetStubRequest) (*bootstorev1.Stub, error) {
-	if err := stub.CheckCloud(req.GetCloud(), nil); err != nil {
+	target := stub.Target{Cloud: req.GetCloud(), Client: userdata.Client(req.GetClient())}
+	if err := target.Validate(); err != nil {
 		return nil, err
 	}
 	callOf(ctx).lease.Expect(admission.ContentCost(limits.Payload) + admission.MaxParseCost)
@@ -25,18 +27,15 @@ func (s *Service) GetStub(ctx context.Context, req *bootstorev1.GetStubRequest) 
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.makeStub(ctx, link, payload)
+	text, err := s.makeStub(ctx, target, link, payload)
 	if err != nil {
-		return nil, err
-	}
-	if err := stub.CheckCloud(req.GetCloud(), text); err != nil {
 		return nil, err
 	}
 	return &bootstorev1.Stub{Stub: text, Digest: link.Digest.String(), Revision: pool.Current.Number}, nil
 }
 
-func (s *Service) makeStub(ctx context.Context, link bootlink.Link, payload []byte) ([]byte, error) {
+func (s *Service) makeStub(ctx context.Context, target stub.Target, link bootlink.Link, payload []byte) ([]byte, error) {
 	return withRoomToParse(ctx, payload, func() ([]byte, error) {
-		return stub.Make(payload, stub.Source{URL: s.url(link), CA: s.BootCA()})
+		return stub.MakeFor(target, payload, stub.Source{URL: s.url(link), CA: s.BootCA()})
 	})
 }

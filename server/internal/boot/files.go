@@ -124,7 +124,7 @@ func (s *Server) openPart(link bootlink.Link, sum digest.Digest, name string, ma
 	if err != nil {
 		return file{}, errdefs.NotFound
 	}
-	id := partsID{payload: sum, scripts: number > 0}
+	id := partsID{payload: sum, fromPart1: number > 0}
 	index := max(int(number)-1, 0)
 	if parts, isCached := s.partCache().GetIfPresent(id); isCached {
 		part, err := fileAt(parts, index)
@@ -135,7 +135,7 @@ func (s *Server) openPart(link bootlink.Link, sum digest.Digest, name string, ma
 	load := func(ctx context.Context, lease *admission.Lease) ([]file, error) {
 		return s.loadParts(ctx, lease, link, id)
 	}
-	return s.shared.open(shareID{cluster: link.Cluster, payload: sum, isParts: true, scripts: id.scripts}, index, machine, load)
+	return s.shared.open(shareID{cluster: link.Cluster, payload: sum, isParts: true, fromPart1: id.fromPart1}, index, machine, load)
 }
 
 func (s *Server) loadParts(ctx context.Context, lease *admission.Lease, link bootlink.Link, id partsID) ([]file, error) {
@@ -152,27 +152,27 @@ func (s *Server) loadParts(ctx context.Context, lease *admission.Lease, link boo
 	if err := lease.Add(ctx, cost); err != nil {
 		return nil, err
 	}
-	parts := extractParts(payload, id.scripts)
+	parts := extractParts(payload, id.fromPart1)
 	s.partCache().Set(id, parts)
 	return parts, nil
 }
 
-// partsID names what one stub fetches: either part 0, which is the payload unpacked, or its scripts from part 1 on.
+// partsID names what one stub fetches: either part 0, which is the payload unpacked, or the parts from 1 on.
 type partsID struct {
-	payload digest.Digest
-	scripts bool
+	payload   digest.Digest
+	fromPart1 bool
 }
 
 // extractParts returns nothing for a payload that cannot be taken apart. That will never change, so it is cached too.
-func extractParts(payload []byte, scripts bool) []file {
-	if !scripts {
+func extractParts(payload []byte, fromPart1 bool) []file {
+	if !fromPart1 {
 		content, err := userdata.Unpacked(payload)
 		if err != nil {
 			return nil
 		}
 		return []file{{data: content, digest: digest.Of(content), countsAsFetch: true}}
 	}
-	contents, err := userdata.Scripts(payload)
+	contents, err := userdata.Parts(payload)
 	if err != nil {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/errdefs"
+	"github.com/bootstore/bootstore/internal/userdata"
 )
 
 var (
@@ -83,6 +84,10 @@ func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
 	}
 	linkText, fileName := s.splitPath(ctx.Request.Header.RequestURI())
 	link, err := s.verify(linkText)
+	if string(fileName) == userdata.EndedFile {
+		s.respondWithWhetherEnded(ctx, link, err)
+		return link
+	}
 	if err != nil {
 		respondWithError(ctx, err)
 		return bootlink.Link{}
@@ -94,6 +99,23 @@ func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
 	}
 	s.respondWithFile(ctx, link, found)
 	return link
+}
+
+// respondWithWhetherEnded succeeds only for a link that will never work again. See userdata.EndedFile.
+func (s *Server) respondWithWhetherEnded(ctx *fasthttp.RequestCtx, link bootlink.Link, verifyErr error) {
+	err := verifyErr
+	if err == nil {
+		_, _, err = s.config.Store.Fetch(onlySmallPayloads, link)
+	}
+	switch {
+	case errors.Is(err, errdefs.NotFound):
+		ctx.SetBodyString(userdata.EndedContent)
+	case err == nil || errors.Is(err, errLargePayload):
+		ctx.Error("this boot link works\n", fasthttp.StatusNotFound)
+	default:
+		respondWithError(ctx, err)
+	}
+	ctx.Response.Header.SetCanonical(cacheControlHeader, noStore)
 }
 
 // verify calls a link wrong only if it is sure to have checked it with the right key.

@@ -28,10 +28,10 @@ type sharedFiles struct {
 
 // shareID names a cluster's payload, or a set of its parts.
 type shareID struct {
-	cluster string
-	payload digest.Digest
-	isParts bool
-	scripts bool
+	cluster   string
+	payload   digest.Digest
+	isParts   bool
+	fromPart1 bool
 }
 
 // share is files in memory, and the machines that fetch them.

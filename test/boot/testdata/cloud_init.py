@@ -1,28 +1,12 @@
 """Runs cloud-init's own code on userData, and prints JSON. It fetches only the URLs that it is given.
 
-cloud_init.py parts FOLDER   the parts that its handlers get for standard input
 cloud_init.py seed URL       a NoCloud seed
 cloud_init.py loads          for each YAML text of the list on standard input, whether it loads
 """
 import json
 import sys
 
-from cloudinit import handlers, helpers, safeyaml, user_data, util
-
-
-def parts(folder):
-    found = []
-
-    def take(_, filename, payload, headers):
-        text = util.decode_binary(payload)
-        if headers["Content-Type"].startswith("text/x-shellscript"):
-            text = util.dos2unix(text)
-        index = headers.get("Launch-Index", "")
-        found.append({"type": headers["Content-Type"], "name": filename, "index": index, "content": text})
-
-    processor = user_data.UserDataProcessor(helpers.Paths({"cloud_dir": folder, "run_dir": folder}))
-    handlers.walk(processor.process(sys.stdin.buffer.read()), take, None)
-    return found
+from cloudinit import safeyaml, util
 
 
 def seed(url):
@@ -41,6 +25,6 @@ def loads():
     return [load(text) for text in json.load(sys.stdin)]
 
 
-commands = {"parts": parts, "seed": seed, "loads": loads}
+commands = {"seed": seed, "loads": loads}
 command = commands[sys.argv[1]]
 print(json.dumps(command(*sys.argv[2:])))

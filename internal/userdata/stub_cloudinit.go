@@ -1,0 +1,131 @@
+package userdata
+
+// The stub for cloud-init is a part handler: Python that cloud-init imports while it walks through the userData, with
+// the network up. On import it fetches the payload, and walks through that with the handlers of the walk in progress.
+// They get the same parts as from an inline payload, so vendor data ranks the same too.
+//
+// The Python is terse, because a whole stub must fit into 2,048 bytes. It needs Python 3.6.
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bootstore/bootstore/internal/digest"
+)
+
+// handlerStart makes the module a handler of nothing.
+//
+// cloud-init names handlers by number, and counts anew for vendor data. This one takes itself out of Python's
+// modules, or it would be found in the place of the vendor's first. Without a frequency, it is never called.
+const handlerStart = `#part-handler
+import glob,hashlib,os,ssl,sys,time,urllib.request as r
+from cloudinit import atomic_helper as a,handlers as h,helpers
+def list_types():del sys.modules[__name__];return[]
+frequency=0
+`
+
+// handlerBeginAttempt makes sure that no failure goes unseen or lasts, until handlerEndAttempt undoes it.
+//
+// cloud-init only logs an exception from an import, and reports success. So a method that it calls after the walk
+// is made to raise one, which fails the boot. This comes first, to cover a cloud-init whose insides have changed.
+//
+// p is the state of the walk, which is a variable of the caller in frame f, and i is the instance's folder.
+//
+// cloud-init marks a step as done for the instance before it runs it. Unless the payload has been handled on an
+// earlier boot, the marks consume_data and config_* are removed. The boot after one that failed, or was cut
+// short, is then a first boot again.
+const handlerBeginAttempt = `def fail(_):raise Exception('bootstore: no payload')
+H=helpers.ContentHandlers;I=H.items;H.items=fail;f=sys._getframe()
+while'pdata'not in f.f_locals:f=f.f_back
+p=f.f_locals['pdata'];i=p['data'].get_ipath()
+if p['frequency']!='always':[*map(os.remove,glob.glob(i+'/sem/con*'))]
+`
+
+const handlerEndAttempt = "open(i+'/sem/consume_data','a').close();H.items=I\n"
+
+// handlerTLS makes the context c, which trusts the machine's CAs, and handlerTLSWithCA one that trusts its argument.
+// The flag lets an intermediate CA be trusted, and turns off strictness that only Python 3.13 has. Both are as in curl.
+const (
+	handlerTLS       = "c=ssl.create_default_context()\n"
+	handlerTLSWithCA = "c=ssl.create_default_context(cadata='''%s''');c.verify_flags=1<<19\n"
+)
+
+// handlerFetch leaves the payload in d. The arguments are the digest, the link, and the path of a part or nothing.
+//
+// The payload is kept in the file k, which only root can read from the start, so later boots need no server.
+// Without process_response, urllib follows no redirect. get returns what to say if the body is not the
+// payload, and the body. No message has the link.
+const handlerFetch = `o=r.build_opener(r.HTTPSHandler(context=c));o.process_response={}
+def get(x):
+ try:x=o.open('%[2]s'+x,timeout=30);return{2:'wrong digest',3:'redirect'}.get(x.code//100,x.code),x.read()
+ except Exception as e:return e,b''
+D='%[1]s';k=i+'/bootstore-'+D[:8];n=0
+d=open(k,'rb').read()if os.path.exists(k)else b''
+while hashlib.sha256(d).hexdigest()!=D:
+ if n:
+  print('bootstore:',e,flush=1)
+  if e==404 and get('/ended')[1]==b'ended\n':fail(0)
+  time.sleep(min(n,8))
+ e,d=get('%[3]s');n+=1
+if n:a.write_file(k,d,0o600)
+`
+
+// handlerFill reads the values from the comments that follow it.
+const handlerFill = `for x in open(__file__,'rb').read().splitlines():
+ if x[:2]==b'#=':x=x[2:].split(b' ',2);d=d.replace(x[0]+x[1],x[2])
+`
+
+// handlerWalk hands the payload's parts to cloud-init. The argument is the number of parts in the stub.
+//
+// The count is raised because this module still has its number, and the payload may bring handlers of its own.
+// _filter_xdata drops the parts for another launch index.
+//
+// Parts without a name are numbered, and a script is stored under its name. If a tool has added parts to the stub,
+// as EKS does, their numbers would clash with the payload's. Those then get the name of the stub's part in front.
+const handlerWalk = `s=p['data'].datasource;p['handlercount']+=1
+x=(f.f_locals['_filename']+'-')*(len(s.userdata.get_payload())>%d)
+h.walk(s._filter_xdata(s.ud_proc.process(d)),lambda p,n,*a:h.walker_callback(p,x*(n[:5]=='part-')+n,*a),p)
+`
+
+// handlerSkip makes the outer walk pass over the parts that stayed inline, since the inner one has had them.
+const handlerSkip = "p['excluded']+=%s,\n"
+
+// partHandler returns the handler for a stub that has, after it, inline parts of these media types.
+func partHandler(request StubRequest, inlineTypes []string) string {
+	code := handlerStart + handlerBeginAttempt
+	if request.CA == nil {
+		code += handlerTLS
+	} else {
+		code += fmt.Sprintf(handlerTLSWithCA, request.CA)
+	}
+	code += fmt.Sprintf(handlerFetch, digest.Of(request.Payload).Hex(), request.link, request.partSuffix())
+	if values := request.valueLines("#="); values != "" {
+		code += handlerFill + values
+	}
+	code += fmt.Sprintf(handlerWalk, 1+len(inlineTypes))
+	if len(inlineTypes) > 0 {
+		code += fmt.Sprintf(handlerSkip, pythonStrings(inlineTypes))
+	}
+	return code + handlerEndAttempt
+}
+
+// pythonStrings returns the texts as literals, with commas between them. Python knows all of Go's escapes.
+func pythonStrings(texts []string) string {
+	literals := make([]string, len(texts))
+	for i, text := range texts {
+		literals[i] = strconv.QuoteToASCII(text)
+	}
+	return strings.Join(literals, ",")
+}
+
+// cloudInitStub returns an archive with the handler as its one part. That starts with #cloud-config,
+// and only such userData does Gardener's provider for GCP give to cloud-init.
+func cloudInitStub(request StubRequest) ([]byte, error) {
+	stub := []byte(archivePrefix + "\n- |\n")
+	for line := range strings.Lines(partHandler(request, nil)) {
+		stub = append(stub, ' ')
+		stub = append(stub, line...)
+	}
+	return stub, nil
+}

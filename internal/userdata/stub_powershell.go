@@ -1,0 +1,141 @@
+package userdata
+
+// A PowerShell stub is the payload with another script in the place of its own, so its header or its tags stay.
+// It uses only what Windows PowerShell 5.1 has. Its text is terse, because a stub must fit into 2,048 bytes.
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/bootstore/bootstore/internal/digest"
+)
+
+// powerShellStart stops at any error, and turns on TLS 1.2, which older Windows leaves off.
+//
+// $k is the file that keeps the payload, named after the start of its digest. It is in the folder
+// LocalApplicationData (28), which is created (32768) in the account's profile, where other users cannot read.
+const powerShellStart = `$ErrorActionPreference='Stop';[Net.ServicePointManager]::SecurityProtocol=3072
+$k=Join-Path ([Environment]::GetFolderPath(28,32768)) bootstore-%.8s
+`
+
+// powerShellTrust declares [B]::T, which makes a request trust the CAs in the argument and no others.
+//
+// It is C#, because the callback runs on a thread that cannot run PowerShell. The name must match (e&3). The chain
+// is built again with the CAs, allowing an unknown root (16) and without revocation, and must then have one of them.
+const powerShellTrust = `Add-Type 'using System;using System.Security.Cryptography.X509Certificates;` +
+	`public class B{public static void T(System.Net.HttpWebRequest r){r.ServerCertificateValidationCallback=(s,c,h,e)=>{` +
+	`var a="%s";var p=h.ChainPolicy;foreach(var x in a.Split())p.ExtraStore.Add(new X509Certificate2(Convert.FromBase64String(x)));` +
+	`p.RevocationMode=0;p.VerificationFlags=(X509VerificationFlags)16;` +
+	`if(((int)e&3)==0&&h.Build((X509Certificate2)c))foreach(var x in h.ChainElements)` +
+	`if(a.Contains(Convert.ToBase64String(x.Certificate.RawData)))return true;return false;};}}' -IgnoreWarnings -WarningAction 0` + "\n"
+
+// powerShellFetch leaves the payload in $k. The arguments are the link, the call of [B]::T or nothing,
+// the digest, and the path of a part or nothing.
+//
+// g fetches a path under the link into $k, and returns what to say if that is not the payload. $n is the next pause.
+const powerShellFetch = `function g($x){$f=[IO.File]::Create($k);try{$r=[Net.WebRequest]::Create('%s'+$x)
+$r.AllowAutoRedirect=0;%s$r=$r.GetResponse();$r.GetResponseStream().CopyTo($f)
+('wrong digest','redirect')[$r.StatusCode-gt299]}catch{$_.Exception.GetBaseException().Message};$f.Close()}
+for($n=0;!(Test-Path $k)-or(Get-FileHash $k).Hash-ne'%s';$n+=$n-lt8){if($n){"bootstore: $e"
+if($e-match404){$e=g /ended;if((gc $k)-ceq'ended'){ri $k;exit 1}};sleep $n};$e=g '%s'}
+`
+
+// powerShellCut puts the script into $s. The arguments are its offset and length. $t is Latin-1, which keeps every byte.
+const powerShellCut = "$t=[Text.Encoding]::GetEncoding(28591);$s=$t.GetString([IO.File]::ReadAllBytes($k),%d,%d)\n"
+
+// powerShellFill takes the lines of values.
+const powerShellFill = "@'\n%s'@-split'\\r?\\n'|%%{$a,$b,$c=$_-split' ',3;$s=$s.Replace($a+$b,$c)}\n"
+
+// powerShellRun runs the script in a PowerShell of its own, so that nothing that the stub has set can reach it.
+const powerShellRun = `[IO.File]::WriteAllText("$k.ps1",$s,$t)
+& "$PSHOME/$(('powershell','pwsh')[$PSEdition-eq'Core'])" -NonInteractive -ExecutionPolicy Bypass -File "$k.ps1"
+$c=$LASTEXITCODE;ri "$k.ps1"
+`
+
+// The payload stays only if the script runs again: with <persist>, or after an exit status that asks for that.
+const (
+	powerShellForget = "if($c-notin1002,1003,3010){ri $k}\n"
+	powerShellExit   = "exit $c\n"
+)
+
+var (
+	powerShellHeader = regexp.MustCompile(`^#ps1(_sysnative|_x86)?[ \t]*\r?\n`)
+	persistTag       = regexp.MustCompile(`(?i)<persist>\s*true`)
+	// argumentsTag captures the arguments beyond those that make no difference to a script that the stub runs.
+	argumentsTag = regexp.MustCompile(
+		`(?i)<powershellArguments>(?:\s|-ExecutionPolicy\s+\w+|-NoProfile|-NonInteractive|-NoLogo)*([^<]*)`)
+)
+
+func powerShellStub(request StubRequest) ([]byte, error) {
+	payload := request.Payload
+	layout, err := findPowerShellScript(payload)
+	if err != nil {
+		return nil, err
+	}
+
+	stub := bytes.Clone(layout.before)
+	sum := digest.Of(payload).Hex()
+	stub = fmt.Appendf(stub, powerShellStart, sum)
+	trust := ""
+	if request.CA != nil {
+		stub = fmt.Appendf(stub, powerShellTrust, certificatesInBase64(request.CA))
+		trust = "[B]::T($r);"
+	}
+	stub = fmt.Appendf(stub, powerShellFetch, request.link, trust, sum, request.partSuffix())
+	stub = fmt.Appendf(stub, powerShellCut, layout.start, layout.end-layout.start)
+	if values := request.valueLines(""); values != "" {
+		stub = fmt.Appendf(stub, powerShellFill, values)
+	}
+	stub = append(stub, powerShellRun...)
+	if !persistTag.Match(layout.before) && !persistTag.Match(layout.after) {
+		stub = append(stub, powerShellForget...)
+	}
+	stub = append(stub, powerShellExit...)
+	return append(stub, layout.after...), nil
+}
+
+// powerShellLayout says where a payload has its script, and what a stub keeps before and after its own.
+type powerShellLayout struct {
+	start, end    int
+	before, after []byte
+}
+
+func findPowerShellScript(payload []byte) (powerShellLayout, error) {
+	if header := powerShellHeader.Find(head(payload, maxShebangSize)); header != nil {
+		return powerShellLayout{end: len(payload), before: header}, nil
+	}
+	start := bytes.Index(payload, []byte(powerShellOpenTag)) + len(powerShellOpenTag)
+	end := bytes.Index(payload, []byte(powerShellCloseTag))
+	hasOneBlock := bytes.Count(payload, []byte(powerShellOpenTag)) == 1 &&
+		bytes.Count(payload, []byte(powerShellCloseTag)) == 1 && start <= end
+	if !hasOneBlock {
+		return powerShellLayout{}, errors.New("it has neither a #ps1 header as its first line, nor one pair of <powershell> tags")
+	}
+	if !IsASCII(payload) {
+		return powerShellLayout{}, errors.New("it is not ASCII, so clients differ in how they decode it")
+	}
+	if len(payload)-(end-start) > MaxStubSize {
+		return powerShellLayout{}, errStubTooLarge
+	}
+	for _, tags := range [][]byte{payload[:start], payload[end:]} {
+		if match := argumentsTag.FindSubmatch(tags); match != nil && len(match[1]) > 0 {
+			return powerShellLayout{}, errors.New("its <powershellArguments> would apply to the stub, and not to the script")
+		}
+	}
+	before := append(payload[:start:start], '\n')
+	return powerShellLayout{start: start, end: end, before: before, after: payload[end:]}, nil
+}
+
+// certificatesInBase64 returns the certificates of a PEM file, with a space between them.
+func certificatesInBase64(pem []byte) string {
+	var certificates []string
+	for line := range strings.Lines(string(unwrapPEM(pem))) {
+		if !strings.HasPrefix(line, "-") {
+			certificates = append(certificates, strings.TrimSpace(line))
+		}
+	}
+	return strings.Join(certificates, " ")
+}
