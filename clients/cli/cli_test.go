@@ -383,6 +383,18 @@ func TestALargeFolderIsCheckedWholeBeforeAnyStepIsStored(t *testing.T) {
 	)
 	got := fake.run("", "apply", "-c", "demo", folderWith(t, files))
 	require.ErrorContains(t, got.err, "only the first 3 pools are stored")
+
+	warned := &bootstorev1.ApplyPoolsResponse{Pools: []*bootstorev1.Pool{{Name: "a", Warnings: []string{"a warning"}}}}
+	step := func(pools []*bootstorev1.PoolWrite, isCheck bool, reply *bootstorev1.ApplyPoolsResponse) call {
+		request := &bootstorev1.ApplyPoolsRequest{Cluster: "demo", Pools: pools, ValidateOnly: isCheck, Exact: !isCheck}
+		return call{method: "ApplyPools", request: request, reply: reply}
+	}
+	empty := &bootstorev1.ApplyPoolsResponse{}
+	fake = startFake(t, step(firstStep, true, warned), step(secondStep, true, empty),
+		step(firstStep, false, alreadyClean), step(secondStep, false, empty))
+	got = fake.run("", "apply", "-c", "demo", folderWith(t, files))
+	require.NoError(t, got.err)
+	assert.Equal(t, "Warning: pool \"a\": a warning\n", got.stderr, "a warning of the check outlasts the step that stores")
 }
 
 func TestABackupFileIsKeptOnlyIfItIsUsable(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 
 // Ignition's library trusts its input, so these bound what it gets. Each cost is the most that it takes for one.
 const (
-	maxIgnitionValues = 30_000
+	maxIgnitionValues = 10_000
 	ignitionValueCost = 2 << 10
 	maxIgnitionDepth  = 100
 	// Each line of a systemd unit ends in an escape.

@@ -2,6 +2,7 @@ package userdata
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,9 +25,12 @@ func checkJinja(at place, text []byte) {
 		at.refuse(1, "the very first line of a template must be `%s`, and nothing else", jinjaHeader)
 		return
 	}
-	// An expression of five bytes renders to renderedValue.
 	expressions := bytes.Count(text, []byte("{{"))
-	size := len(text) + min(expressions, len(text)/len("{{a}}"))*len(renderedValue)
+	if expressions > maxMarks {
+		at.skip(fmt.Errorf("it has more than %d expressions", maxMarks))
+		return
+	}
+	size := len(text) + expressions*len(renderedValue)
 	at = at.holding(int64(size))
 	if at.hasEnded() {
 		return

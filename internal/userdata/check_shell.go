@@ -85,12 +85,13 @@ func checkShellSyntax(at place, script []byte, dialects []syntax.LangVariant) {
 			}
 			faults = append(faults, fault)
 		}
-		at.warn(faults[0].line, "the shell would stop at a syntax error: %s", faults[0].text)
+		at.warn(faults[0].line, "broken shell syntax: %s", faults[0].text)
 	})
 }
 
 // parseShell returns the first syntax error that the shell would reach, if any.
 func parseShell(reader *shellReader, dialect syntax.LangVariant) *lineError {
+	var last *syntax.Stmt
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(reader) {
 		if err != nil {
 			return shellFault(err)
@@ -99,8 +100,24 @@ func parseShell(reader *shellReader, dialect syntax.LangVariant) *lineError {
 			return nil // What follows may be data, such as an archive that the script unpacks.
 		}
 		reader.marks = 0
+		last = statement
 	}
-	return nil
+	return unclosedHereDocument(last)
+}
+
+// unclosedHereDocument looks in the last command for one that has swallowed the rest. Shells and the parser allow that.
+func unclosedHereDocument(last *syntax.Stmt) (fault *lineError) {
+	if last == nil {
+		return nil
+	}
+	syntax.Walk(last, func(node syntax.Node) bool {
+		redirect, ok := node.(*syntax.Redirect)
+		if ok && redirect.Hdoc != nil && !redirect.ClosePos.IsValid() {
+			fault = &lineError{line: int(redirect.OpPos.Line()), text: "unclosed here-document: its end word must be alone on a line"}
+		}
+		return fault == nil
+	})
+	return fault
 }
 
 // endsScript reports whether a top-level command is `exit`, or `exec` with a program.
@@ -119,13 +136,13 @@ var (
 	shellOperator  = regexp.MustCompile("^[$(){}\\[\\]<>|&;!'\"`=]{1,3}$")
 )
 
-// shellFault returns nil for an error of shellReader.
+// shellFault returns nil for an error that only says that the script is past a limit, or binary.
 func shellFault(err error) *lineError {
 	if foreign, ok := errors.AsType[syntax.LangError](err); ok {
 		return &lineError{line: int(foreign.Pos.Line()), text: "this is the syntax of another shell"}
 	}
 	broken, ok := errors.AsType[syntax.ParseError](err)
-	if !ok {
+	if !ok || strings.HasPrefix(broken.Text, "nesting is deeper") {
 		return nil
 	}
 	text := quotedByParser.ReplaceAllStringFunc(broken.Text, func(quoted string) string {

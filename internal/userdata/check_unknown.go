@@ -33,7 +33,7 @@ var startsLikeScript = regexp.MustCompile(
 // refuseNearMiss reports whether it has found the mistake that keeps a text from having a known format.
 func (at place) refuseNearMiss(text []byte) bool {
 	for _, find := range []func([]byte) string{
-		hidingByteOrderMark, hidingPreamble, mistypedHeader, brokenMIMEHeader, yamlWithoutHeader, wrappedInBase64,
+		hidingByteOrderMark, mistypedHeader, hidingPreamble, brokenMIMEHeader, yamlWithoutHeader, wrappedInBase64,
 	} {
 		if mistake := find(text); mistake != "" {
 			at.refuse(noLine, "%s", mistake)

@@ -125,6 +125,11 @@ func FuzzClean(f *testing.F) {
 	for _, text := range cleanFiles {
 		f.Add([]byte(text))
 	}
+	for _, cases := range allCases {
+		for _, c := range cases {
+			f.Add([]byte(c.payload))
+		}
+	}
 	f.Add([]byte(mimeMessage))
 	f.Add([]byte(utf16(unicode.BigEndian, "#!\r\n")))
 	f.Fuzz(func(t *testing.T, file []byte) {

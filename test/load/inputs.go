@@ -5,6 +5,8 @@ package load
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/base64"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -33,6 +35,20 @@ var (
 		return []byte("#cloud-config\nruncmd:\n" + strings.Repeat("- a\n", limits.Payload/4-8))
 	})
 )
+
+// costlyToCheck returns small payloads that take the most memory in each of the checks, and are all accepted.
+func costlyToCheck() [][]byte {
+	var keys strings.Builder
+	for i := range 4900 {
+		fmt.Fprintf(&keys, `"k%d":{},`, i)
+	}
+	packed := base64.StdEncoding.EncodeToString(gzipped("#!/bin/sh\n" + strings.Repeat("$(", limits.Payload/2-8)))
+	return [][]byte{
+		[]byte("#!/bin/sh\n{ " + strings.Repeat("a;", 110_000)),
+		[]byte(`{` + keys.String() + `"ignition":{"version":"3.5.0"}}`),
+		[]byte("MIME-Version: 1.0\nContent-Type: application/gzip\nContent-Transfer-Encoding: base64\n\n" + packed),
+	}
+}
 
 func millionParts() []byte {
 	header := "Content-Type: multipart/mixed; boundary=b\nMIME-Version: 1.0\n\n"

@@ -31,6 +31,7 @@ var Loads = []Load{
 	{Name: "huge calls without a token", Run: (*Target).hugeCalls},
 	{Name: "ten million empty pools", Run: (*Target).emptyPools},
 	{Name: "payloads of countless nodes and parts", Run: (*Target).countlessNodes},
+	{Name: "payloads that are costly to check", Run: (*Target).costlyChecks},
 	{Name: "eight resolves of 5,000 pools", Run: (*Target).resolves},
 	{Name: "96 boot fetches of 16 MB", Run: (*Target).largeBoots},
 	{Name: "2,000 watches of 1,000 changes", Run: (*Target).watches},
@@ -78,6 +79,15 @@ func (s *Target) countlessNodes(ctx context.Context) error {
 	}
 	_, err = s.expectStatus(ctx, http.StatusNotFound, http.MethodGet, s.bootURL(s.archivePath+"/part/1"), "", nil)
 	return err
+}
+
+func (s *Target) costlyChecks(ctx context.Context) error {
+	payloads := costlyToCheck()
+	return atOnce(4*len(payloads), func(i int) error {
+		url := fmt.Sprintf("%s/v1/clusters/parsed/pools/costly-%d/userdata", s.HTTPURL, i)
+		_, err := s.expectStatus(ctx, http.StatusOK, http.MethodPut, url, s.tokens["parsed"], payloads[i%len(payloads)])
+		return err
+	})
 }
 
 func (s *Target) bootURL(path string) string { return "http://" + s.BootAddr + path }
