@@ -83,6 +83,24 @@ func TestCommands(t *testing.T) {
 			}},
 			stdout: "cpu   3         sha256:0123456789ab  1.5 KiB  shell   new revision\n",
 		},
+		"link prints a kernel argument on request": {
+			command: "link -c demo cpu --nocloud",
+			calls: []call{{
+				method:  "GetBootLink",
+				request: &bootstorev1.GetBootLinkRequest{Cluster: "demo", Pool: "cpu"},
+				reply:   &bootstorev1.BootLink{Url: "http://h/link", NocloudArgument: "ds=nocloud;s=http://h/link/"},
+			}},
+			stdout: "ds=nocloud;s=http://h/link/\n",
+		},
+		"link fails if the server gives no kernel argument": {
+			command: "link -c demo cpu --nocloud",
+			calls: []call{{
+				method:  "GetBootLink",
+				request: &bootstorev1.GetBootLinkRequest{Cluster: "demo", Pool: "cpu"},
+				reply:   &bootstorev1.BootLink{Url: "http://h/link"},
+			}},
+			problem: "needs a newer server",
+		},
 		"show prints JSON on request": {
 			command: "show -c demo cpu -o json",
 			calls:   []call{getPool},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -32,6 +33,7 @@ func (l Local) link() *cobra.Command {
 	}
 	linkRequest := addLinkFlags(cmd)
 	follow := cmd.Flags().Bool("follow", false, "serve whatever revision is current at each fetch")
+	noCloud := cmd.Flags().Bool("nocloud", false, "print the link as a kernel argument for cloud-init's NoCloud")
 	return l.command(cmd, onePool, func(s *session) error {
 		request := linkRequest(s)
 		request.Follow = *follow
@@ -39,7 +41,13 @@ func (l Local) link() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.print(link, row{link.GetUrl()})
+		if !*noCloud {
+			return s.print(link, row{link.GetUrl()})
+		}
+		if link.GetNocloudArgument() == "" {
+			return errors.New("--nocloud needs a newer server")
+		}
+		return s.print(link, row{link.GetNocloudArgument()})
 	})
 }
 

@@ -988,9 +988,11 @@ type BootLink struct {
 	// The content that the link is pinned to; empty for a following link.
 	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// When the link ends, if an expiry was asked for.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// What to add to a kernel command line, so that cloud-init takes the link as its NoCloud seed. It is a credential.
+	NocloudArgument string `protobuf:"bytes,4,opt,name=nocloud_argument,json=nocloudArgument,proto3" json:"nocloud_argument,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *BootLink) Reset() {
@@ -1042,6 +1044,13 @@ func (x *BootLink) GetExpireTime() *timestamppb.Timestamp {
 		return x.ExpireTime
 	}
 	return nil
+}
+
+func (x *BootLink) GetNocloudArgument() string {
+	if x != nil {
+		return x.NocloudArgument
+	}
+	return ""
 }
 
 // A small userData that fetches a revision's content through a boot link.
@@ -1445,12 +1454,13 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x17\n" +
 	"\x04data\x18\x03 \x01(\fH\x00R\x04data\x88\x01\x01B\a\n" +
-	"\x05_data\"q\n" +
+	"\x05_data\"\x9c\x01\n" +
 	"\bBootLink\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12;\n" +
 	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"N\n" +
+	"expireTime\x12)\n" +
+	"\x10nocloud_argument\x18\x04 \x01(\tR\x0fnocloudArgument\"N\n" +
 	"\x04Stub\x12\x12\n" +
 	"\x04stub\x18\x01 \x01(\fR\x04stub\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1a\n" +

@@ -25,7 +25,8 @@ func (s *Service) GetBootLink(ctx context.Context, req *bootstorev1.GetBootLinkR
 	if err != nil {
 		return nil, err
 	}
-	reply := &bootstorev1.BootLink{Url: s.url(link)}
+	url := s.url(link)
+	reply := &bootstorev1.BootLink{Url: url, NocloudArgument: link.NoCloudArgument(url)}
 	if !link.Follow {
 		reply.Digest = link.Digest.String()
 	}

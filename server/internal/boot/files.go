@@ -108,10 +108,9 @@ func (s *Server) openLarge(link bootlink.Link, sum digest.Digest, machine net.Co
 	return s.shared.open(shareID{cluster: link.Cluster, payload: sum}, 0, machine, load)
 }
 
-// metaData has an instance id that outlives revisions and revocations: a new one would make cloud-init provision again.
+// metaData is the file of that name in a NoCloud seed.
 func metaData(link bootlink.Link) file {
-	id := digest.Of([]byte(link.Cluster + "/" + link.Pool)).Hex()[:16]
-	text := []byte("instance-id: bootstore-" + id + "\n")
+	text := []byte("instance-id: " + link.InstanceID() + "\n")
 	return file{data: text, digest: digest.Of(text)}
 }
 
