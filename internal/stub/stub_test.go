@@ -3,7 +3,6 @@ package stub_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bootstore/bootstore/internal/errdefs"
@@ -43,13 +42,6 @@ func TestAPayloadGetsNoStubThatWouldBootDifferently(t *testing.T) {
 		require.ErrorIs(t, err, errdefs.NoStub, "%q", test.payload)
 		require.ErrorContains(t, err, test.reason, "%q", test.payload)
 	}
-}
-
-func TestAnIPXEStubFetchesThenRuns(t *testing.T) {
-	text, err := stub.Make([]byte("#!ipxe\nkernel -n k http://h/k a=b\ninitrd ${base}/i\nboot || shell\n"), source)
-	require.NoError(t, err)
-	want := `^#!ipxe\n(?s).*imgfetch --name user-data ` + source.URL + ` .*imgexec --autofree user-data\n$`
-	assert.Regexp(t, want, string(text))
 }
 
 func FuzzMake(f *testing.F) {

@@ -4,24 +4,28 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 )
 
 // ipxeTemplate fetches and runs in separate steps, so that a script that fails is not tried again.
+//
+// The network is down unless an interface is open (netX is the one opened last) and there is an address.
+// The timeout counts only time without progress. The two error numbers are a 404 under BIOS and under UEFI,
+// and a comparison that fails overwrites errno.
+// A script that exits with an error makes the firmware try its next boot device.
 const ipxeTemplate = `#!ipxe
 :fetch
-imgfetch --name user-data %s && goto run ||
+isset ${netX/mac} && isset ${ip}${gateway6} || ifconf ||
+imgfetch --timeout 30000 --name user-data %s && goto run ||
+set bootstore-error ${errno}
+iseq ${bootstore-error} 0x2d0c613b || iseq ${bootstore-error} 0x2d0c618e && goto ended ||
 sleep 5
 goto fetch
+:ended
+echo bootstore: this link has ended
+exit 1
 :run
 imgexec --autofree user-data
 `
-
-// ipxeFetchTarget captures what a command fetches: its first argument that is not an option.
-var ipxeFetchTarget = regexp.MustCompile(`(?m)(?:^:\S+|^|&&|\|\|)[ \t]*` + // where a command can start
-	`(?:kernel|initrd|module|chain|imgfetch|imgload|imgselect|imgexec|boot|sanboot|sanhook|shim)` +
-	`(?:[ \t]+(?:(?:--name|-n|--timeout|-t|--drive|-d)[ \t]+\S+|-\S+))*` + // options, some with a value
-	`[ \t]+([^\s|&#-]\S*)`)
 
 func ipxeStub(request StubRequest) ([]byte, error) {
 	if !bytes.HasPrefix(request.Payload, []byte("#!")) {
@@ -33,16 +37,8 @@ func ipxeStub(request StubRequest) ([]byte, error) {
 	if request.CA != nil {
 		return nil, errors.New("iPXE cannot be told to trust a private CA")
 	}
-	fetches := ipxeFetchTarget.FindAllSubmatch(request.Payload, maxParts+1)
-	if len(fetches) > maxParts {
-		return nil, fmt.Errorf("it has more than %d commands that fetch", maxParts)
-	}
-	for _, match := range fetches {
-		target := match[1]
-		mayBeAbsolute := bytes.ContainsRune(target, ':') || bytes.HasPrefix(target, []byte("${"))
-		if !mayBeAbsolute {
-			return nil, errors.New("it fetches a relative URL, which would resolve against the boot link")
-		}
+	if err := checkIPXEURLs(string(request.Payload)); err != nil {
+		return nil, err
 	}
 	return fmt.Appendf(nil, ipxeTemplate, request.URL), nil
 }
