@@ -137,7 +137,7 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 	}
 	server := seed.Decode[appsv1.Deployment](t, n.chart, "Deployment/bootstore")
 	_, err := healthutils.CheckHealth(&server)
-	assert.NoError(t, err, "a server without a ready pod must not hold back Shoots")
+	require.NoError(t, err, "a server without a ready pod must not hold back Shoots")
 
 	t.Log("replicas that start at once agree on one set of keys")
 	pods, logs := l.prepare(n, 3)
@@ -191,7 +191,7 @@ func TestARegistrationInstallsItselfAndOutlastsItsRemoval(t *testing.T) {
 	t.Log("the next registration serves the old stub")
 	l.register("bootstore-second", stubs)
 	n.chart = l.install()
-	pods, _ = l.prepare(n, 1)
+	l.prepare(n, 1)
 	assert.Equal(t, made, l.secrets())
 	assert.Equal(t, claim, l.claim())
 	n.newPod("bootstore").run()
