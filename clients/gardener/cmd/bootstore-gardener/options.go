@@ -45,6 +45,8 @@ func (o *options) addFlags(root *cobra.Command) {
 		"also act for Shoots with an Extension of type bootstore, if the seed has that CRD")
 	flags.StringVar(&o.deliver, "deliver", "copy",
 		"what Workers get unless their Shoot chooses: copy, or stub, with which booting needs bootstore")
+	flags.BoolVar(&o.config.Settings.CopiesOnly, "copies-only", false,
+		"give every Shoot copies, whatever it chooses, because machines cannot reach bootstore")
 	flags.BoolVar(&o.config.Settings.ProvidersReadRefs, "providers-read-refs", false,
 		"drop inline userData where the Worker schema has both fields")
 	o.logging.AddFlags(flags)

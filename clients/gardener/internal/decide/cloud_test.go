@@ -59,3 +59,15 @@ func TestAPoolPastItsCloudsLimitGetsAStub(t *testing.T) {
 		})
 	}
 }
+
+func TestAShootGetsNoStubThatItsMachinesCouldNotFetch(t *testing.T) {
+	state := newState(t, nil, worker.PoolSpec{Name: "a", Ref: gardenerRef})
+	state.Pools[0].Stored = adopted(oldData, 1)
+	state.Pools[0].Stored.Stub = stubOfA
+	d, err := NewDelivery(state.Pools[0], Settings{Stubs: true, CopiesOnly: true}, Seed{})
+	require.NoError(t, err)
+	assert.Equal(t, digest.Of(oldData), d.Payload.Digest)
+	messages := NewReport(state, []Delivery{d}, "").NoStub
+	require.Len(t, messages, 1)
+	assert.Contains(t, messages[0], "no boot URL that machines can reach")
+}

@@ -27,6 +27,8 @@ type Delivery struct {
 
 	size      int
 	wantsStub bool
+	// isDeniedStub means that the pool would get a stub if machines could reach bootstore.
+	isDeniedStub bool
 	// keepsSource means that what Gardener wrote leads to the payload, so the pool needs no Secret of bootstore's.
 	keepsSource bool
 }
@@ -53,7 +55,7 @@ func NeedsStubs(state *State, settings Settings) bool {
 func wantsStub(pool *Pool, settings Settings) bool {
 	// If the Worker's writer put a stub inline, a copy might not fit.
 	writerChoseStub := pool.Pushed && len(pool.UserData) > 0 && !pool.Record.HasSource()
-	return settings.Stubs || writerChoseStub || pool.needsStubToBoot()
+	return writerChoseStub || !settings.CopiesOnly && (settings.Stubs || pool.needsStubToBoot())
 }
 
 // NewDelivery returns what a pool that bootstore has should hold.
@@ -70,6 +72,7 @@ func NewDelivery(pool *Pool, settings Settings, seed Seed) (Delivery, error) {
 		size:          int(pool.Stored.GetSize()),
 		wantsStub:     wantsStub(pool, settings),
 	}
+	d.isDeniedStub = settings.Stubs && !d.wantsStub
 	stub := pool.Stored.GetStub()
 	switch {
 	case stub != nil && d.wantsStub:

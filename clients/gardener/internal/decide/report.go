@@ -41,6 +41,9 @@ func NewReport(state *State, deliveries []Delivery, waitReason string) Report {
 			report.TooLarge = append(report.TooLarge, d.Message(problem))
 			report.CannotBoot = append(report.CannotBoot, d.Message(problem))
 		}
+		if d.isDeniedStub {
+			report.NoStub = append(report.NoStub, d.Message("it gets a copy, because this seed has no boot URL that machines can reach"))
+		}
 		lag, lags := d.lag()
 		if !lags {
 			report.Delivered++

@@ -17,6 +17,8 @@ import (
 type Settings struct {
 	// Stubs delivers a stub in place of a full copy, for each pool that can have one.
 	Stubs bool
+	// CopiesOnly means that machines cannot reach bootstore. It overrules Stubs, which a Shoot may have chosen.
+	CopiesOnly bool
 	// ProvidersReadRefs allows dropping inline userData where the Worker schema has both fields.
 	ProvidersReadRefs bool
 	// CleanupDelay is how long something must be unused before it is removed. It must outlast an admission.
@@ -41,6 +43,8 @@ type State struct {
 	StoredCluster *bootstorev1.Cluster
 	// DroppedHotfixes has a message for each pool in which a new source has just replaced a write or a rollback.
 	DroppedHotfixes []string
+	// Findings has what bootstore's checks said of the sources that have just been adopted.
+	Findings []string
 }
 
 // Pool is what is known about one of the Worker's pools.

@@ -15,11 +15,16 @@ import (
 // EventHotfixDropped says that something replaced what an operator wrote in bootstore.
 var EventHotfixDropped = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "HotfixDropped"}
 
+var eventFindings = kube.EventKind{Type: corev1.EventTypeWarning, Reason: "SuspectUserData"}
+
 // Adopt stores the Worker's new sources, and adds the stored pools to the state. It takes and returns the timer of
 // decide.Adopt, which is valid also after an error.
 func (b Builder) Adopt(ctx context.Context, into store.Client, log *slog.Logger, timer decide.Timer) (decide.Timer, error) {
 	timer, err := into.Adopt(ctx, b.State, b.Sources, b.Settings, timer)
-	// This comes before the error, because nobody else learns of a hotfix that is dropped.
+	// These come before the error, because only the caller that made the write learns of them.
+	if len(b.State.Findings) > 0 {
+		b.Kube.RecordEvent(ctx, log, &b.State.Worker.Head, eventFindings, kube.Summarize(b.State.Findings))
+	}
 	if len(b.State.DroppedHotfixes) > 0 {
 		b.Kube.RecordEvent(ctx, log, &b.State.Worker.Head, EventHotfixDropped, kube.Summarize(b.State.DroppedHotfixes))
 	}

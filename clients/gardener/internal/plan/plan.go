@@ -121,7 +121,7 @@ func (p Planner) simulateAdoption(ctx context.Context, state *decide.State, sour
 		}
 		pool.Source = decide.NewContent(data)
 		pool.Stored = &bootstorev1.Pool{Digest: pool.Source.Digest.String(), Size: uint32(len(data)), Revision: 1}
-		if p.Settings.Stubs {
+		if p.Settings.Stubs && !p.Settings.CopiesOnly {
 			pool.Stored.Stub, err = stub.Make(data, stub.Source{URL: typicalBootLink(state.Worker.Namespace, pool.Name)})
 			if err != nil {
 				pool.Stored.NoStubReason = new(err.Error())

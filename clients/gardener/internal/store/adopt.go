@@ -110,7 +110,7 @@ func readSources(ctx context.Context, state *decide.State, sources *source.Reade
 func (c Client) writePools(ctx context.Context, state *decide.State, adoption decide.Adoption) error {
 	w := state.Worker
 	for _, batch := range batching.Split(adoption.Writes) {
-		err := c.apply(ctx, &bootstorev1.ApplyPoolsRequest{
+		written, err := c.apply(ctx, &bootstorev1.ApplyPoolsRequest{
 			Cluster: w.Namespace,
 			Pools:   batch,
 			Adoption: &bootstorev1.Adoption{
@@ -123,9 +123,12 @@ func (c Client) writePools(ctx context.Context, state *decide.State, adoption de
 		if err != nil {
 			return err
 		}
-		for _, write := range batch {
-			if message, dropped := adoption.DroppedHotfixes[write.GetName()]; dropped {
+		for _, pool := range written {
+			if message, dropped := adoption.DroppedHotfixes[pool.GetName()]; dropped {
 				state.DroppedHotfixes = append(state.DroppedHotfixes, message)
+			}
+			for _, warning := range pool.GetWarnings() {
+				state.Findings = append(state.Findings, fmt.Sprintf("pool %q: %s", pool.GetName(), warning))
 			}
 		}
 	}
@@ -133,15 +136,15 @@ func (c Client) writePools(ctx context.Context, state *decide.State, adoption de
 }
 
 // apply returns worker.ErrChanged if a pool is not at the expected revision.
-func (c Client) apply(ctx context.Context, request *bootstorev1.ApplyPoolsRequest) error {
+func (c Client) apply(ctx context.Context, request *bootstorev1.ApplyPoolsRequest) ([]*bootstorev1.Pool, error) {
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
-	_, err := c.API.ApplyPools(ctx, request)
+	reply, err := c.API.ApplyPools(ctx, request)
 	if apierror.Reason(status.Convert(err)) == bootstorev1.ErrorReason_ERROR_REASON_STALE_REVISION {
-		return worker.ErrChanged
+		return nil, worker.ErrChanged
 	}
 	if err != nil {
-		return fmt.Errorf("storing in bootstore: %w", err)
+		return nil, fmt.Errorf("storing in bootstore: %w", err)
 	}
-	return nil
+	return reply.GetPools(), nil
 }

@@ -38,7 +38,7 @@ func (c Client) WriteHotfixes(
 ) error {
 	for _, batch := range batching.Split(writes) {
 		request := &bootstorev1.ApplyPoolsRequest{Cluster: state.Worker.Namespace, Pools: batch, Exact: true}
-		if err := c.apply(ctx, request); err != nil {
+		if _, err := c.apply(ctx, request); err != nil {
 			return err
 		}
 	}

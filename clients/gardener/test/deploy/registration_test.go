@@ -229,20 +229,20 @@ func TestEachSeedGetsTheBootURLThatItCanServe(t *testing.T) {
 	}{
 		"by default, under its ingress domain": {
 			values: fromGardenlet + "boot: {istio: {enabled: true}, exceptSeeds: [b]}",
-			want:   []string{"--boot-url=https://bootstore.a.example", "--boot-host=bootstore.a.example", "--deliver=stub"},
+			want:   []string{"--boot-url=https://bootstore.a.example", "--boot-host=bootstore.a.example", "--copies-only=false"},
 		},
 		"none if machines cannot reach it": {
 			values:  fromGardenlet + "boot: {istio: {enabled: true}, exceptSeeds: [a]}",
-			want:    []string{noURL, "--deliver=copy"},
+			want:    []string{noURL, "--copies-only=true"},
 			wantNot: []string{"kind: Gateway", "--boot-host", "--boot-ca"},
 		},
 		"none without a gateway": {
 			values: fromGardenlet,
-			want:   []string{noURL, "--deliver=copy"},
+			want:   []string{noURL, "--copies-only=true"},
 		},
 		"none without an ingress domain": {
 			values:  "gardener: {deliver: stub, version: v1}\nboot: {istio: {enabled: true}}",
-			want:    []string{noURL, "--deliver=copy"},
+			want:    []string{noURL, "--copies-only=true"},
 			wantNot: []string{"kind: Gateway"},
 		},
 		"with the operator's certificate": {

@@ -44,12 +44,6 @@ If prepare-seed must make the certificate, `certificateHost` is the name in it.
 {{- toJson $boot }}
 {{- end }}
 
-{{/* The value of --deliver. A registration's values hold for all seeds, also for those without a boot URL. */}}
-{{- define "bootstore.deliver" -}}
-{{- $boot := include "bootstore.boot" . | fromJson }}
-{{- if and (include "bootstore.registered" .) (not $boot.url) }}copy{{ else }}{{ .Values.gardener.deliver }}{{ end }}
-{{- end }}
-
 {{/* The reconciler's init container, which makes what the chart cannot. */}}
 {{- define "bootstore.prepareSeed" -}}
 {{- $boot := include "bootstore.boot" . | fromJson -}}

@@ -1,6 +1,7 @@
 {{- $boot := include "bootstore.boot" . | fromJson }}
 {{- $exposed := or ($boot.istio).enabled $boot.ingress.enabled (ne $boot.service.type "ClusterIP") }}
-{{- $stubs := and .Values.gardener.enabled (eq (include "bootstore.deliver" .) "stub") }}
+{{- /* A registration's values hold for all seeds. Those without a boot URL deliver copies. */}}
+{{- $stubs := and .Values.gardener.enabled (eq .Values.gardener.deliver "stub") (not (include "bootstore.registered" .)) }}
 {{- if and (or $exposed $stubs) (not $boot.url) }}
   {{- fail "machines need boot.url" }}
 {{- end }}

@@ -45,7 +45,8 @@ spec:
             - --leader-elect
             {{- /* gardenlet looks for the heartbeat in the namespace that it made. */}}
             - --leader-election-namespace={{ .Release.Namespace }}
-            - --deliver={{ include "bootstore.deliver" . }}
+            - --deliver={{ .Values.gardener.deliver }}
+            - --copies-only={{ not (include "bootstore.boot" . | fromJson).url }}
             - --providers-read-refs={{ .Values.gardener.providersReadRefs }}
             - --namespace-selector={{ .Values.gardener.namespaceSelector }}
             {{- range .Values.gardener.extraArgs }}
