@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/placeholder"
 )
@@ -18,9 +19,9 @@ import (
 type Checker struct {
 	// unpacked is how many bytes the batch's gzip has given so far.
 	unpacked atomic.Int64
-	// faultlessIgnition has the digests of the Ignition outlines that drew no finding. The pools of
-	// a cluster tend to differ only inside embedded files, so they share one outline.
-	faultlessIgnition sync.Map
+	// faultless has the outlineKey of outlines that drew no finding, and faultlessCount says how many were offered.
+	faultless      sync.Map
+	faultlessCount atomic.Int64
 }
 
 // Reserve waits until a check may hold so many bytes in all, beside its payload. Its error ends the check.
@@ -189,6 +190,32 @@ func (at place) parse(text []byte, cost int64, parser func()) {
 	}
 	defer apiQueue.enter(text)()
 	parser()
+}
+
+// outlineKey identifies an outline, which is a text without its embedded files, and how it is checked.
+type outlineKey struct {
+	reader  string
+	outline digest.Digest
+}
+
+// maxFaultless bounds the memory of Checker.faultless.
+const maxFaultless = 100
+
+// checkOutline calls check, unless an equal outline for the same reader has passed in this batch.
+// The pools of a cluster tend to differ only inside embedded files, so they share one outline.
+func (at place) checkOutline(reader string, outline []byte, check func()) {
+	key := outlineKey{reader: reader, outline: digest.Of(outline)}
+	if _, hasPassed := at.checker.faultless.Load(key); hasPassed {
+		return
+	}
+	before := at.refusals.count + at.warnings.count
+	check()
+	if at.refusals.count+at.warnings.count > before || at.hasEnded() {
+		return
+	}
+	if at.checker.faultlessCount.Add(1) <= maxFaultless {
+		at.checker.faultless.Store(key, nil)
+	}
 }
 
 // checkPayload checks a text by the format that it shows.

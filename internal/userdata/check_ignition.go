@@ -19,8 +19,6 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5"
 	newestspec "github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
-
-	"github.com/bootstore/bootstore/internal/digest"
 )
 
 // Ignition's library trusts its input, so these bound what it gets. Each cost is the most that it takes for one.
@@ -65,15 +63,7 @@ func checkIgnition(at place, text []byte) {
 		return
 	}
 	outline := outlineIgnition(at, text)
-	key := digest.Of(outline.text)
-	if _, isFaultless := at.checker.faultlessIgnition.Load(key); isFaultless {
-		return
-	}
-	before := at.refusals.count + at.warnings.count
-	outline.check(at)
-	if at.refusals.count+at.warnings.count == before && !at.hasEnded() {
-		at.checker.faultlessIgnition.Store(key, nil)
-	}
+	at.checkOutline("Ignition", outline.text, func() { outline.check(at) })
 }
 
 func (o *ignitionOutline) check(at place) {

@@ -61,7 +61,7 @@ func checkJinja(at place, text []byte) {
 	case cloudConfigType:
 		checkCloudConfig(at, template.rendered)
 	case shellType:
-		checkShellSyntax(at, template.rendered, shellDialects[interpreterName(content)])
+		checkShellSyntax(at, template.rendered, interpreterName(content))
 	case boothookType:
 		checkBoothook(at, template.rendered)
 	}

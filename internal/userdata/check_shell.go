@@ -2,6 +2,7 @@ package userdata
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -35,7 +36,7 @@ var windowsScriptStart = regexp.MustCompile(`(?i)^\x{feff}?\s*(#ps1|rem\s+cmd|<(
 // checkScript checks a text that cloud-init writes to a file and executes.
 func checkScript(at place, script []byte) {
 	if bytes.HasPrefix(script, []byte("#!")) {
-		checkShellSyntax(at, script, shellDialects[interpreterName(script)])
+		checkShellSyntax(at, script, interpreterName(script))
 	} else if !windowsScriptStart.Match(head(script, maxPreambleSize)) {
 		at.refuse(1, "a script must have `#!` as its very first bytes, such as `#!/bin/sh`, or it cannot be executed")
 	}
@@ -49,7 +50,7 @@ func checkBoothook(at place, text []byte) {
 	if bytes.HasPrefix(script, []byte("#!")) {
 		interpreter = interpreterName(script)
 	}
-	checkShellSyntax(at, text, shellDialects[interpreter])
+	checkShellSyntax(at, text, interpreter)
 }
 
 // interpreterName returns the name of the program on the `#!` line, also from behind env.
@@ -65,7 +66,8 @@ func interpreterName(script []byte) string {
 }
 
 // checkShellSyntax only warns, because a shell runs the commands before a syntax error.
-func checkShellSyntax(at place, script []byte, dialects []syntax.LangVariant) {
+func checkShellSyntax(at place, script []byte, interpreter string) {
+	dialects := shellDialects[interpreter]
 	if len(dialects) == 0 {
 		return
 	}
@@ -73,24 +75,29 @@ func checkShellSyntax(at place, script []byte, dialects []syntax.LangVariant) {
 	if at.hasEnded() {
 		return
 	}
-	outline, isWhole := outlineShell(script)
-	// A word is held as it grows, and then once more as a string.
-	cost := 3*int64(len(outline)) + shellMarkCost*int64(min(countShellMarks(outline), maxShellMarks))
-	at.parse(outline, cost, func() {
-		var faults []*lineError
-		for _, dialect := range dialects {
-			fault := parseShell(&shellReader{rest: outline, isWhole: isWhole}, dialect)
-			if fault == nil {
-				return
-			}
-			faults = append(faults, fault)
-		}
-		at.warn(faults[0].line, "broken shell syntax: %s", faults[0].text)
+	outline := outlineShell(script)
+	at.checkOutline(interpreter, outline, func() {
+		// A word is held as it grows, and then once more as a string.
+		cost := 3*int64(len(outline)) + shellMarkCost*int64(min(countShellMarks(outline), maxShellMarks))
+		at.parse(outline, cost, func() { warnOfShellFault(at, outline, dialects) })
 	})
 }
 
+func warnOfShellFault(at place, outline []byte, dialects []syntax.LangVariant) {
+	var first *lineError
+	for _, dialect := range dialects {
+		fault := parseShell(outline, dialect)
+		if fault == nil {
+			return
+		}
+		first = cmp.Or(first, fault)
+	}
+	at.warn(first.line, "broken shell syntax: %s", first.text)
+}
+
 // parseShell returns the first syntax error that the shell would reach, if any.
-func parseShell(reader *shellReader, dialect syntax.LangVariant) *lineError {
+func parseShell(outline []byte, dialect syntax.LangVariant) *lineError {
+	reader := &shellReader{rest: outline}
 	var last *syntax.Stmt
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(reader) {
 		if err != nil {

@@ -15,10 +15,14 @@ const minEmbeddedLine = 200
 // isTextControl has the control characters that people have in scripts.
 var isTextControl = byteSetOf("\a\b\t\n\v\f\r\x1b")
 
+// binaryRest stands for the rest of a script, from the first line that is binary.
+const binaryRest = 0
+
 // outlineShell returns a text with the syntax and the lines of a script, as far as that is not binary.
+// If it is, the text ends in binaryRest.
 // Each long line of base64 becomes a short word, since such lines are most of a typical script.
-func outlineShell(script []byte) (outline []byte, isWhole bool) {
-	outline = make([]byte, 0, len(script))
+func outlineShell(script []byte) []byte {
+	outline := make([]byte, 0, len(script))
 	for line := range bytes.Lines(script) {
 		content := bytes.TrimSuffix(line, []byte("\n"))
 		if len(content) >= minEmbeddedLine && isAllBase64(content) {
@@ -31,11 +35,11 @@ func outlineShell(script []byte) (outline []byte, isWhole bool) {
 			if c >= utf8.RuneSelf {
 				outline[start+i] = 'x' // The parser insists on UTF-8, and shells do not.
 			} else if c < ' ' && !isTextControl[c] {
-				return outline[:start], false
+				return append(outline[:start], binaryRest)
 			}
 		}
 	}
-	return outline, true
+	return outline
 }
 
 func isAllBase64(text []byte) bool {
@@ -59,22 +63,20 @@ var errRestIsUnchecked = errors.New("the rest of the script is binary, or past a
 // It ends the parse before one command takes too much memory or stack.
 type shellReader struct {
 	rest []byte
-	// isWhole says that the script ends where rest does.
-	isWhole bool
 	// marks counts those of the current top-level command.
 	marks int
 }
 
 func (r *shellReader) Read(buffer []byte) (int, error) {
-	if len(r.rest) == 0 && r.isWhole {
+	if len(r.rest) == 0 {
 		return 0, io.EOF
 	}
 	// A command with few marks cannot be deep, which spares most scripts the look at the stack.
 	isTooDeep := r.marks > maxShellFrames && stackIsDeeperThan(maxShellFrames)
-	if len(r.rest) == 0 || r.marks > maxShellMarks || isTooDeep {
+	if r.rest[0] == binaryRest || r.marks > maxShellMarks || isTooDeep {
 		return 0, errRestIsUnchecked
 	}
-	size := copy(buffer, r.rest)
+	size := copy(buffer, bytes.TrimSuffix(r.rest, []byte{binaryRest}))
 	r.marks += countShellMarks(buffer[:size])
 	r.rest = r.rest[size:]
 	return size, nil

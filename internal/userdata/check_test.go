@@ -63,7 +63,7 @@ func TestFleetsGetNoFindings(t *testing.T) {
 	}
 }
 
-func TestAGoodConfigDoesNotVouchForTheNextOfItsBatch(t *testing.T) {
+func TestAGoodPayloadDoesNotVouchForTheNextOfItsBatch(t *testing.T) {
 	var checker userdata.Checker
 	for range 2 {
 		for _, pair := range [][2]string{
@@ -75,6 +75,12 @@ func TestAGoodConfigDoesNotVouchForTheNextOfItsBatch(t *testing.T) {
 			_, err = checker.Clean([]byte(pair[1]), nil)
 			require.ErrorIs(t, err, errdefs.Invalid)
 		}
+		cleaned, err := checker.Clean([]byte(bashStart+"if a\n\x00"), nil)
+		require.NoError(t, err)
+		assert.Empty(t, cleaned.Warnings, "the binary rest is not judged")
+		cleaned, err = checker.Clean([]byte(bashStart+"if a\n"), nil)
+		require.NoError(t, err)
+		assert.Len(t, cleaned.Warnings, 1)
 	}
 }
 
