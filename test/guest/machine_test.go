@@ -22,6 +22,8 @@ type seed struct {
 	userData, vendorData string
 	// kernelArguments, if set, tell cloud-init where its seed is. The machine then has no seed disk.
 	kernelArguments string
+	// wantsStatus fills in the Status of the outcome. That makes a boot some seconds longer.
+	wantsStatus bool
 }
 
 // machine is a Debian guest with cloud-init. Its disk lasts from one boot to the next.
@@ -34,8 +36,9 @@ type machine struct {
 
 // outcome is what a machine has after cloud-init has finished.
 type outcome struct {
-	// Status is what `cloud-init status` says, such as "done" or "error".
+	// Status is what `cloud-init status` says, such as "done" or "error", if the seed asks for it.
 	Status string
+	// Errors are those of all stages, from cloud-init's result.json.
 	Errors []string
 	// Files has the content and Modes the permissions of each file under /srv, where the tests' payloads write.
 	Files map[string]string
@@ -44,8 +47,9 @@ type outcome struct {
 	HostName, InstanceID string
 }
 
-// The settings of an emulated kernel: it must not give up on a timer that is late, and skips slow self-tests.
-const baseKernelArguments = "console=ttyS0 quiet panic=-1 net.ifnames=0 no_timer_check cryptomgr.notests mitigations=off"
+const baseKernelArguments = "console=ttyS0 quiet panic=-1 net.ifnames=0" +
+	" no_timer_check" + // on a busy host a timer can be late
+	" cryptomgr.notests mitigations=off norandmaps" // these make emulation faster
 
 const seedMetaData = "instance-id: i-guest\nlocal-hostname: from-meta-data\n"
 
@@ -56,9 +60,13 @@ func newMachine(t *testing.T, r release, s seed) *machine {
 	m.run(qemuTool(t, "qemu-img"), "create", "-f", "qcow2", "-F", "raw", "-b", r.file(t, "disk.raw"), "disk.qcow2")
 	m.run("sh", "-ec", `mkdir tree; cp -R "$1/." "$2/." tree; cd tree; find . | "$3" -o -H newc >../initramfs`, "sh",
 		r.file(t, "initramfs"), rig.Path("test", "guest", "testdata", "initramfs"), qemuTool(t, "cpio"))
+	kernelArguments := baseKernelArguments + " " + s.kernelArguments
+	if s.wantsStatus {
+		kernelArguments += " report_status"
+	}
 	m.args = []string{
 		"-kernel", r.file(t, "kernel"), "-initrd", m.path("initramfs"),
-		"-append", baseKernelArguments + " " + s.kernelArguments,
+		"-append", kernelArguments,
 		"-device", "virtio-rng-pci",
 		"-drive", "if=virtio,cache=unsafe,format=qcow2,file=" + m.path("disk.qcow2"),
 		"-drive", "if=virtio,cache=unsafe,format=raw,file=" + m.path("report.tar"),

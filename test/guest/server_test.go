@@ -25,7 +25,7 @@ type server struct {
 }
 
 // startServer starts a server whose boot listener has no TLS.
-func startServer(t *testing.T) server { return startServerWith(t, "http") }
+func startServer(t *testing.T, flags ...string) server { return startServerWith(t, "http", flags...) }
 
 // startServerWithPrivateCA starts a server whose boot listener has a certificate that no guest trusts.
 func startServerWithPrivateCA(t *testing.T) server {
@@ -64,8 +64,9 @@ func (s server) stubOf(payload string, flags ...string) string {
 	return s.command("stub", flags...)
 }
 
-// beLate stops the server and calls powerOn. It starts the server again a while after the guest's first attempt.
-func (s server) beLate(outage time.Duration, powerOn func()) {
+// missFirstAttempt stops the server, calls powerOn, and returns the time of the guest's first attempt to fetch.
+// That attempt is cut off, and later ones are refused until the caller starts the server again.
+func (s server) missFirstAttempt(powerOn func()) time.Time {
 	s.t.Helper()
 	s.Stop()
 	listener, err := net.Listen("tcp", s.BootAddr)
@@ -73,12 +74,9 @@ func (s server) beLate(outage time.Duration, powerOn func()) {
 	defer listener.Close()
 	require.NoError(s.t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(bootPatience)))
 
-	// The first attempt is cut off, and the later ones are refused.
 	powerOn()
 	attempt, err := listener.Accept()
 	require.NoError(s.t, err, "the guest never tried to reach the server")
-	require.NoError(s.t, listener.Close())
 	require.NoError(s.t, attempt.Close())
-	time.Sleep(outage)
-	s.Start()
+	return time.Now()
 }
