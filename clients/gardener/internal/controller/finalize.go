@@ -2,15 +2,24 @@ package controller
 
 import (
 	"context"
+	"time"
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
 )
 
+// departureTimeout keeps a store that hangs from holding up a migration.
+const departureTimeout = 5 * time.Second
+
 // finalize lets a deleted Worker go, after its pools. The pools of a Worker that has opted out stay.
 func (s *reconcileScope) finalize(ctx context.Context, w *worker.Worker, role decide.Role) error {
 	if role == decide.RoleManage {
-		if err := s.release(ctx, &w.Head); err != nil {
+		release, err := s.releaseFor(ctx, &w.Head)
+		if err != nil {
+			return err
+		}
+		// A release that fails and does not hold the Worker is tried again by releaseIfSeenDeleted.
+		if err := s.sendRelease(ctx, &w.Head, release); err != nil && release.HoldsWorker() {
 			s.recordEvent(ctx, w, eventNotWritten, "The Worker stays until its pools can be deleted: "+err.Error())
 			return err
 		}
@@ -39,8 +48,8 @@ func (s *reconcileScope) cleanUpAfterWorker(ctx context.Context, selected bool) 
 	return nil
 }
 
-// releaseIfSeenDeleted covers a Worker that went without the finalizer. A provider removes all finalizers in a
-// migration, and so may an operator.
+// releaseIfSeenDeleted covers a Worker that went before its release, as in a migration, or because an operator
+// removed the finalizer.
 func (s *reconcileScope) releaseIfSeenDeleted(ctx context.Context, selected bool) error {
 	deleted := s.remembered.deleted.Load()
 	if deleted == nil {
@@ -60,13 +69,29 @@ func (s *reconcileScope) releaseIfSeenDeleted(ctx context.Context, selected bool
 }
 
 func (s *reconcileScope) release(ctx context.Context, w *worker.Head) error {
-	cluster, err := s.Kube.Cluster(ctx, w.Namespace)
+	release, err := s.releaseFor(ctx, w)
 	if err != nil {
 		return err
 	}
-	release := decide.ReleaseFor(w, cluster)
+	return s.sendRelease(ctx, w, release)
+}
+
+func (s *reconcileScope) releaseFor(ctx context.Context, w *worker.Head) (decide.Release, error) {
+	cluster, err := s.Kube.Cluster(ctx, w.Namespace)
+	if err != nil {
+		return decide.Release{}, err
+	}
+	return decide.ReleaseFor(w, cluster), nil
+}
+
+func (s *reconcileScope) sendRelease(ctx context.Context, w *worker.Head, release decide.Release) error {
 	if release.AfterGracePeriod && s.remembered.hasDeparted {
 		return nil
+	}
+	if !release.HoldsWorker() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, departureTimeout)
+		defer cancel()
 	}
 	if err := s.Store.Release(ctx, w, release); err != nil {
 		return err

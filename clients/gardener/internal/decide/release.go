@@ -25,6 +25,10 @@ type Release struct {
 	AfterGracePeriod bool
 }
 
+// HoldsWorker reports whether a deleted Worker must stay until the release has succeeded. That of a migration does
+// not: a Shoot must be able to leave a seed whose store is down.
+func (r Release) HoldsWorker() bool { return !r.AfterGracePeriod }
+
 // ReleaseFor decides what goes with a Worker that is deleted, or has migrated. Cluster is nil if the namespace has none.
 func ReleaseFor(w *worker.Head, cluster *worker.Cluster) Release {
 	uid := w.Annotations[worker.ShootUIDAnnotation]
@@ -47,7 +51,7 @@ func ReleaseFor(w *worker.Head, cluster *worker.Cluster) Release {
 // Shoot's Extension along with its Worker, and that must not pass for opting out, which leaves the pools in place.
 func LeavesWithShoot(w *worker.Head, cluster *worker.Cluster) bool {
 	if _, claimed := w.Claimant(); claimed && IsMigrating(w) {
-		return true // The provider removes all finalizers.
+		return true // Some providers remove all finalizers.
 	}
 	if !w.HasFinalizer() {
 		return false

@@ -39,6 +39,11 @@ func TestWhatGoesWithADeletedWorker(t *testing.T) {
 	}
 }
 
+func TestAStoreThatIsDownHoldsUpADeletionButNoMigration(t *testing.T) {
+	assert.True(t, ReleaseFor(newHead("", "Delete", "Succeeded"), nil).HoldsWorker())
+	assert.False(t, ReleaseFor(newHead("", "Migrate", "Succeeded"), nil).HoldsWorker())
+}
+
 func TestOnlyANewerShootReplacesAnotherOfItsName(t *testing.T) {
 	for name, c := range map[string]struct {
 		storedUID       string
