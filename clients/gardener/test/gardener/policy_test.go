@@ -3,7 +3,6 @@
 package gardener_test
 
 import (
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
-	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
 )
 
@@ -24,23 +22,6 @@ allowedTolerations: [{key: ksa-assured-workload}, {key: b, value: c}]
 regions:
   me-central2: {tolerations: [{key: ksa-assured-workload}]}
 `
-
-func TestAWorkerThatThePolicyRefusesIsLeftAlone(t *testing.T) {
-	t.Parallel()
-	store := rig.StartServer(t, "--policy", rig.WriteFile(t, "policy", regionRules))
-	kube := seed.Start(t, seed.RefOnly)
-	kube.StartWithWebhook(store)
-	ordinary := kube.NewShoot("ordinary", fleet.New(fleet.Bash, 1, 1))
-	regulated := kube.NewShoot("regulated", fleet.New(fleet.Bash, 1, 1))
-	regulated.Region = "me-central2"
-	ordinary.Deploy("reconcile")
-	written := regulated.Deploy("")
-	regulated.AwaitEvent("RefusedByStore: .*calls for the toleration ksa-assured-workload")
-	assert.Equal(t, regulated.Spec(), written.Object["spec"])
-	assert.Equal(t, written, regulated.Worker())
-	assert.Equal(t, http.StatusNotFound, store.REST(http.MethodGet, "/v1/clusters/regulated", "").Code)
-	assert.Equal(t, "eu-1", store.REST(http.MethodGet, "/v1/clusters/ordinary", "").JSON(t)["region"])
-}
 
 func TestTheShootWebhookAppliesTheRegionRules(t *testing.T) {
 	t.Parallel()

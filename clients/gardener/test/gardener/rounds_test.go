@@ -94,21 +94,9 @@ func awaitProvider(t *testing.T, shoot *seed.Shoot, written *unstructured.Unstru
 
 func TestFiftyRoundsBesideGardenletAndAProvider(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		schema seed.Schema
-		mode   string
-	}{{schema: seed.RefOnly, mode: "copy"}, {schema: seed.Both, mode: "stub"}} {
-		t.Run(c.mode, func(t *testing.T) {
-			t.Parallel()
-			rounds(t, c.schema, c.mode)
-		})
-	}
-}
-
-func rounds(t *testing.T, schema seed.Schema, mode string) {
 	store := rig.StartServer(t)
-	kube := seed.Start(t, schema)
-	controller := kube.StartWithWebhook(store, "--deliver", mode, "--cleanup-delay", "5s")
+	kube := seed.Start(t, seed.Both)
+	controller := kube.StartWithWebhook(store, "--deliver", "stub", "--cleanup-delay", "5s")
 	shoot := kube.NewShoot("shoot", fleet.New(fleet.Bash, 5, 1))
 	rng := rand.New(rand.NewPCG(1, 1))
 	p := &checkingProvider{fresh: map[string][]digest.Digest{}}
@@ -166,9 +154,6 @@ func rounds(t *testing.T, schema seed.Schema, mode string) {
 			expect(pool.Name, text)
 			shoot.WriteSources()
 			store.Start()
-			if mode == "copy" {
-				gardenlet() // Without it no provider would run for a pool that refers to Gardener's Secret.
-			}
 		case 5: // a write, around a restart of the reconciler
 			controller.Kill()
 			expect(pool.Name, text)
@@ -181,9 +166,7 @@ func rounds(t *testing.T, schema seed.Schema, mode string) {
 			}
 			gardenlet()
 			controller.Start()
-			if mode == "stub" {
-				shoot.AwaitPushed()
-			}
+			shoot.AwaitPushed()
 		}
 		p.awaitContent(t, store, want)
 		awaitProvider(t, shoot, shoot.Worker())

@@ -1,6 +1,7 @@
 //go:build integration
 
-// Package gardener_test runs the built reconciler against a real kube-apiserver and etcd.
+// Package gardener_test runs the built reconciler on a real kube-apiserver, beside stand-ins for gardenlet and a
+// provider. It covers the older Worker schemas, and what Gardener's real components in ../shoots cannot be made to do.
 package gardener_test
 
 import (

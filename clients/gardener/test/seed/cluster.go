@@ -2,6 +2,7 @@ package seed
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,8 @@ type Cluster struct {
 	CARotation string
 	// Ignored is the Shoot's annotation, and EmergencyStop the Seed's.
 	Ignored, EmergencyStop bool
+	// MachineTypes is how many the CloudProfile has. They make up most of a real Cluster's size.
+	MachineTypes int
 }
 
 // SetCluster writes the namespace's Cluster object.
@@ -35,7 +38,18 @@ func (s *Shoot) SetCluster(c Cluster) {
 	if c.EmergencyStop {
 		seedAnnotations["shoot.gardener.cloud/emergency-stop-reconciliations"] = "true"
 	}
+	const coreVersion = "core.gardener.cloud/v1beta1"
+	machineTypes := make([]any, c.MachineTypes)
+	for i := range machineTypes {
+		machineTypes[i] = object{
+			"name": fmt.Sprintf("m%d.large", i), "cpu": "2", "gpu": "0", "memory": "8Gi", "architecture": "amd64", "usable": true,
+		}
+	}
+	cloudProfile := object{"apiVersion": coreVersion, "kind": "CloudProfile", "spec": object{"machineTypes": machineTypes}}
+	seed := object{"apiVersion": coreVersion, "kind": "Seed", "metadata": object{"annotations": seedAnnotations}}
 	shoot := object{
+		"apiVersion": coreVersion,
+		"kind":       "Shoot",
 		"metadata": object{
 			"uid":               cmp.Or(c.UID, "uid-of-"+s.Namespace),
 			"creationTimestamp": s.created.UTC().Format(time.RFC3339),
@@ -52,16 +66,9 @@ func (s *Shoot) SetCluster(c Cluster) {
 	}
 	cluster := &unstructured.Unstructured{Object: object{
 		"apiVersion": group + "/v1alpha1", "kind": "Cluster", "metadata": object{"name": s.Namespace},
-		"spec": object{"shoot": shoot, "seed": object{"metadata": object{"annotations": seedAnnotations}}},
+		"spec": object{"shoot": shoot, "seed": seed, "cloudProfile": cloudProfile},
 	}}
 	clusters := s.Dynamic.Resource(Resource("clusters"))
 	_, err := clusters.Apply(s.t.Context(), s.Namespace, cluster, metav1.ApplyOptions{FieldManager: "gardenlet"})
-	require.NoError(s.t, err)
-}
-
-// DeleteCluster deletes the namespace's Cluster object. A force deletion does that before the Worker is gone.
-func (s *Shoot) DeleteCluster() {
-	s.t.Helper()
-	err := s.Dynamic.Resource(Resource("clusters")).Delete(s.t.Context(), s.Namespace, metav1.DeleteOptions{})
 	require.NoError(s.t, err)
 }

@@ -2,8 +2,10 @@ package seed
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,7 +16,7 @@ import (
 	"github.com/bootstore/bootstore/test/rig"
 )
 
-// Schema is a Worker CRD.
+// Schema is a Worker CRD, with the CRDs that go with it.
 type Schema struct {
 	// Version is a Gardener version that has this schema.
 	Version string
@@ -22,7 +24,26 @@ type Schema struct {
 	HasInline, HasRef bool
 	// folder holds Gardener's own CRD; without it a small one stands in.
 	folder string
+	// moduleCRDs, if set, are patterns of the files in Gardener's Go module that hold all CRDs of the seed.
+	moduleCRDs []string
 }
+
+const (
+	extensionCRDs = "pkg/component/extensions/crds/assets/crd-extensions.gardener.cloud_"
+	machineCRDs   = "pkg/component/nodemanagement/machinecontrollermanager/templates/crd-*.yaml"
+)
+
+var (
+	// Current has Gardener's own CRDs for all extension resources and machines, from its Go module.
+	Current = Schema{Version: "current", HasRef: true, moduleCRDs: []string{extensionCRDs + "*.yaml", machineCRDs}}
+	// CurrentWithoutExtensions has only those of Current that a provider needs, and so no Extension.
+	CurrentWithoutExtensions = Schema{Version: "current", HasRef: true, moduleCRDs: []string{
+		extensionCRDs + "clusters.yaml",
+		extensionCRDs + "operatingsystemconfigs.yaml",
+		extensionCRDs + "workers.yaml",
+		machineCRDs,
+	}}
+)
 
 // The three schemas. They are Gardener's own if GARDENER_CRDS names a folder with workers-VERSION.yaml.
 var (
@@ -62,12 +83,45 @@ var (
 	anything = props{Type: "object", XPreserveUnknownFields: new(true)}
 )
 
-func (s Schema) crd(t testing.TB) *apiextensionsv1.CustomResourceDefinition {
+// GardenerFiles returns the files of Gardener's Go module that match a pattern.
+func GardenerFiles(t testing.TB, pattern string) []string {
+	t.Helper()
+	folder, err := gardenerFolder()
+	require.NoError(t, err, "finding Gardener's Go module")
+	files, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(folder)), pattern))
+	require.NoError(t, err)
+	require.NotEmpty(t, files, "Gardener's Go module has no %s", pattern)
+	return files
+}
+
+var gardenerFolder = sync.OnceValues(func() ([]byte, error) {
+	module := rig.Path("clients", "gardener")
+	return exec.Command("go", "-C", module, "list", "-m", "-f", "{{.Dir}}", "github.com/gardener/gardener").Output()
+})
+
+func readCRD(t testing.TB, path string) *apiextensionsv1.CustomResourceDefinition {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	require.NoError(t, yaml.Unmarshal([]byte(rig.ReadFile(t, path)), crd))
+	return crd
+}
+
+func (s Schema) crds(t testing.TB) []*apiextensionsv1.CustomResourceDefinition {
+	if s.moduleCRDs == nil {
+		clusters := NewCRD(group, "Cluster", apiextensionsv1.ClusterScoped, anything)
+		return []*apiextensionsv1.CustomResourceDefinition{s.workerCRD(t), clusters}
+	}
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, pattern := range s.moduleCRDs {
+		for _, path := range GardenerFiles(t, pattern) {
+			crds = append(crds, readCRD(t, path))
+		}
+	}
+	return crds
+}
+
+func (s Schema) workerCRD(t testing.TB) *apiextensionsv1.CustomResourceDefinition {
 	if s.folder != "" {
-		crd := &apiextensionsv1.CustomResourceDefinition{}
-		manifest := rig.ReadFile(t, filepath.Join(s.folder, "workers-"+s.Version+".yaml"))
-		require.NoError(t, yaml.Unmarshal([]byte(manifest), crd))
-		return crd
+		return readCRD(t, filepath.Join(s.folder, "workers-"+s.Version+".yaml"))
 	}
 	number := props{Type: "integer"}
 	pool := object(fields{

@@ -33,6 +33,14 @@ func (s *Shoot) WriteClasses(userData map[string]string) {
 	}
 }
 
+// DeleteClasses deletes a pool's MachineClass Secrets.
+func (s *Shoot) DeleteClasses(pool string) {
+	s.t.Helper()
+	for zone := range zones {
+		require.NoError(s.t, s.Secrets.Delete(s.t.Context(), s.className(pool, zone), metav1.DeleteOptions{}))
+	}
+}
+
 // RunProvider plays one successful run of a provider, with its machine classes. It returns the userData that it read.
 func (s *Shoot) RunProvider() map[string]string {
 	s.t.Helper()

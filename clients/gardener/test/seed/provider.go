@@ -29,7 +29,7 @@ func PoolsOf(worker *unstructured.Unstructured) []PoolSpec {
 }
 
 // Read returns each pool's userData as a provider finds it: by reference, or else inline.
-func (s *Shoot) Read(ctx context.Context, worker *unstructured.Unstructured) (map[string]string, error) {
+func (s *ControlPlane) Read(ctx context.Context, worker *unstructured.Unstructured) (map[string]string, error) {
 	found := map[string]string{}
 	secrets := map[string]*corev1.Secret{}
 	for _, pool := range PoolsOf(worker) {

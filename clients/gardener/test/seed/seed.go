@@ -1,5 +1,5 @@
-// Package seed stands in for a Gardener seed: a real kube-apiserver and etcd,
-// with the parts of gardenlet and of a provider that touch Workers.
+// Package seed runs a seed's API server, a real kube-apiserver with etcd, and the reconciler beside it. It also has
+// stand-ins for gardenlet and a provider, which can write the Workers of older Gardener versions.
 package seed
 
 import (
@@ -53,7 +53,7 @@ type Seed struct {
 
 func init() { ctrllog.SetLogger(logr.Discard()) }
 
-// Start starts an API server with the Worker CRD.
+// Start starts an API server with the CRDs of a schema.
 func Start(t testing.TB, workers Schema) *Seed {
 	t.Helper()
 	s := &Seed{Schema: workers, t: t, auditLog: rig.WriteFile(t, "audit.log", "")}
@@ -66,7 +66,6 @@ func Start(t testing.TB, workers Schema) *Seed {
 		Set("audit-log-path", s.auditLog).
 		Set("audit-policy-file", rig.WriteFile(t, "policy.yaml", auditPolicy))
 	s.Etcd = &envtest.Etcd{Path: rig.Tool(t, "etcd")}
-	clusters := NewCRD(group, "Cluster", apiextensionsv1.ClusterScoped, anything)
 	env := &envtest.Environment{
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: rig.Patience,
@@ -74,7 +73,7 @@ func Start(t testing.TB, workers Schema) *Seed {
 		ControlPlane:             envtest.ControlPlane{APIServer: apiServer, Etcd: s.Etcd},
 		CRDInstallOptions: envtest.CRDInstallOptions{
 			MaxTime: rig.Patience,
-			CRDs:    []*apiextensionsv1.CustomResourceDefinition{workers.crd(t), clusters},
+			CRDs:    workers.crds(t),
 		},
 	}
 	config, err := env.Start()
@@ -94,6 +93,13 @@ func Start(t testing.TB, workers Schema) *Seed {
 		}
 	}
 	return s
+}
+
+// For returns the seed for a subtest, which then gets its failures and stops the reconcilers that it starts.
+func (s *Seed) For(t testing.TB) *Seed {
+	shared := *s
+	shared.t = t
+	return &shared
 }
 
 // writeKubeconfig adds a user, and returns the path of that user's kubeconfig.

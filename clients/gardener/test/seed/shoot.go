@@ -1,9 +1,7 @@
 package seed
 
 import (
-	"context"
 	"encoding/base64"
-	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -15,10 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/bootstore/bootstore/test/fleet"
@@ -32,19 +27,16 @@ const (
 	Enabled   = "bootstore.extensions.gardener.cloud/enabled"
 )
 
-// Shoot does to one namespace what gardenlet does.
+// Shoot stands in for gardenlet and a provider in one namespace. Package gardenlet has the real ones.
 type Shoot struct {
-	*Seed
-	Namespace string
-	Region    string
-	Pools     []fleet.Pool
+	*ControlPlane
+	Region string
+	Pools  []fleet.Pool
 	// Extra holds further fields of pools, by pool name.
 	Extra map[string]map[string]any
 	// NoRefs and NoInline leave out a field that the schema has.
 	NoRefs, NoInline bool
 
-	Workers dynamic.ResourceInterface
-	Secrets corev1client.SecretInterface
 	// written is what each source Secret holds.
 	written map[string]string
 	created time.Time
@@ -52,16 +44,12 @@ type Shoot struct {
 
 // NewShoot creates a namespace that has opted in.
 func (s *Seed) NewShoot(namespace string, pools []fleet.Pool) *Shoot {
-	s.createNamespace(namespace, map[string]string{Enabled: "true"})
 	return &Shoot{
-		Seed:      s,
-		Namespace: namespace,
-		Region:    "eu-1",
-		Pools:     pools,
-		Workers:   s.Dynamic.Resource(Resource("workers")).Namespace(namespace),
-		Secrets:   s.Kube.CoreV1().Secrets(namespace),
-		written:   map[string]string{},
-		created:   time.Now(),
+		ControlPlane: s.NewControlPlane(s.t, namespace, "worker", map[string]string{Enabled: "true"}),
+		Region:       "eu-1",
+		Pools:        pools,
+		written:      map[string]string{},
+		created:      time.Now(),
 	}
 }
 
@@ -181,64 +169,7 @@ func (s *Shoot) DeployOversized(operation string) *unstructured.Unstructured {
 	}
 }
 
-// Worker returns the Worker.
-func (s *Shoot) Worker() *unstructured.Unstructured {
-	worker, err := s.Workers.Get(context.WithoutCancel(s.t.Context()), "worker", metav1.GetOptions{})
-	assert.NoError(s.t, err)
-	return worker
-}
-
-// Label sets the label by which the namespace opts in.
-func (s *Shoot) Label(enabled bool) {
-	value := "null"
-	if enabled {
-		value = `"true"`
-	}
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, Enabled, value)
-	namespaces := s.Kube.CoreV1().Namespaces()
-	_, err := namespaces.Patch(s.t.Context(), s.Namespace, types.MergePatchType, patch, metav1.PatchOptions{})
-	require.NoError(s.t, err)
-}
-
 var conflictBackoff = wait.Backoff{Steps: 200, Duration: 10 * time.Millisecond, Jitter: 1}
-
-// SecretNames lists the Secrets that match a label selector.
-func (s *Shoot) SecretNames(selector string) (names []string) {
-	list, err := s.Secrets.List(context.WithoutCancel(s.t.Context()), metav1.ListOptions{LabelSelector: selector})
-	assert.NoError(s.t, err)
-	for _, secret := range list.Items {
-		names = append(names, secret.Name)
-	}
-	return names
-}
-
-// AwaitEvent waits for an event on the Worker whose reason and message match a regular expression.
-func (s *Shoot) AwaitEvent(pattern string) {
-	s.t.Helper()
-	rig.Eventually(s.t, func(t *assert.CollectT) {
-		events, err := s.Kube.CoreV1().Events(s.Namespace).List(s.t.Context(), metav1.ListOptions{})
-		require.NoError(t, err)
-		text := ""
-		for _, event := range events.Items {
-			text += event.Reason + ": " + event.Message + "\n"
-		}
-		assert.Regexp(t, pattern, text)
-	})
-}
-
-// Patch applies a merge patch to the Worker.
-func (s *Shoot) Patch(body string) {
-	_, err := s.Workers.Patch(s.t.Context(), "worker", types.MergePatchType, []byte(body), metav1.PatchOptions{})
-	require.NoError(s.t, err)
-}
-
-// AwaitClaimed waits until a reconciler has adopted the Worker's pools, and has given it the finalizer.
-func (s *Shoot) AwaitClaimed() {
-	s.t.Helper()
-	rig.Eventually(s.t, func(t *assert.CollectT) {
-		assert.Contains(t, s.Worker().GetFinalizers(), "bootstore.extensions.gardener.cloud/pools")
-	})
-}
 
 // AwaitPushed waits until no pool refers to a Secret of Gardener's.
 func (s *Shoot) AwaitPushed() {
