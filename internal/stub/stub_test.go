@@ -49,6 +49,7 @@ func FuzzMake(f *testing.F) {
 		"#!/bin/sh -e\n<<MACHINE_NAME>>",
 		"#cloud-config-archive\n- content: \"#!/bin/sh\\n<<MACHINE_NAME>>\"",
 		"#!ipxe\nchain a",
+		"<powershell><<MACHINE_NAME>></powershell>",
 		"MIME-Version: 1\nContent-Type: multipart/x; boundary=b\n\n--b\n\n#!/bin/sh\n<<MACHINE_NAME>>\n--b--",
 		ignitionStart + `},"systemd":{"units":[{"name":"a","contents":"<<MACHINE_NAME>>"}]}}`,
 	} {

@@ -43,7 +43,7 @@ var (
 	coreOSKeys          = []string{"coreos:", `"coreos":`}
 	cloudbaseInitKeys   = []string{"set_timezone:", "set_hostname:"}
 	windowsScriptStarts = []string{"#ps1", "<powershell>", "<script>", "rem cmd"}
-	windowsCommands     = []string{"powershell -", "cmd /", "netsh ", "net user ", "reg add "}
+	windowsCommands     = []string{"powershell -", "powershell c:", "cmd /", "netsh ", "net user ", "reg add "}
 	windowsPathStarts   = []string{`\\`, "$env:", "%programdata%", "%programfiles%", "%systemdrive%", "%systemroot%"}
 	windowsPrograms     = []string{".exe", ".ps1", ".cmd", ".bat"}
 )
@@ -52,7 +52,7 @@ var (
 func showsWindows(line []byte) bool {
 	const punctuation = whiteSpace + `-[]{}"':,&`
 	line = bytes.TrimLeft(line, " \t")
-	value := bytes.TrimLeft(line, punctuation)
+	value := bytes.TrimLeft(bytes.TrimPrefix(line, []byte("write_files")), punctuation)
 	if path, isPath := bytes.CutPrefix(value, []byte("path")); isPath {
 		return isWindowsPath(bytes.TrimLeft(path, punctuation))
 	}

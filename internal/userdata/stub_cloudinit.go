@@ -19,8 +19,8 @@ import (
 // cloud-init names handlers by number, and counts anew for vendor data. This one takes itself out of Python's
 // modules, or it would be found in the place of the vendor's first. Without a frequency, it is never called.
 const handlerStart = `#part-handler
-import glob,hashlib,os,ssl,sys,time,urllib.request as r
-from cloudinit import atomic_helper as a,handlers as h,helpers
+import glob,hashlib,os,sys,time,urllib.request as r
+from cloudinit import handlers as h,helpers
 def list_types():del sys.modules[__name__];return[]
 frequency=0
 `
@@ -44,11 +44,13 @@ if p['frequency']!='always':[*map(os.remove,glob.glob(i+'/sem/con*'))]
 
 const handlerEndAttempt = "open(i+'/sem/consume_data','a').close();H.items=I\n"
 
-// handlerTLS makes the context c, which trusts the machine's CAs, and handlerTLSWithCA one that trusts its argument.
-// The flag lets an intermediate CA be trusted, and turns off strictness that only Python 3.13 has. Both are as in curl.
+// handlerOpener makes o, which trusts the machine's CAs, and handlerOpenerWithCA one that trusts its argument.
+// The flag lets an intermediate CA be trusted, and turns off strictness that Python 3.13 added. Both are as in curl.
 const (
-	handlerTLS       = "c=ssl.create_default_context()\n"
-	handlerTLSWithCA = "c=ssl.create_default_context(cadata='''%s''');c.verify_flags=1<<19\n"
+	handlerOpener       = "o=r.build_opener()\n"
+	handlerOpenerWithCA = `import ssl;c=ssl.create_default_context(cadata='''%s''');c.verify_flags=1<<19
+o=r.build_opener(r.HTTPSHandler(context=c))
+`
 )
 
 // handlerFetch leaves the payload in d. The arguments are the digest, the link, and the path of a part or nothing.
@@ -56,19 +58,19 @@ const (
 // The payload is kept in the file k, which only root can read from the start, so later boots need no server.
 // Without process_response, urllib follows no redirect. get returns what to say if the body is not the
 // payload, and the body. No message has the link.
-const handlerFetch = `o=r.build_opener(r.HTTPSHandler(context=c));o.process_response={}
+const handlerFetch = `o.process_response={}
 def get(x):
  try:x=o.open('%[2]s'+x,timeout=30);return{2:'wrong digest',3:'redirect'}.get(x.code//100,x.code),x.read()
  except Exception as e:return e,b''
 D='%[1]s';k=i+'/bootstore-'+D[:8];n=0
-d=open(k,'rb').read()if os.path.exists(k)else b''
+d=open(os.open(k,os.O_CREAT,0o600),'rb').read()
 while hashlib.sha256(d).hexdigest()!=D:
  if n:
   print('bootstore:',e,flush=1)
   if e==404 and get('/ended')[1]==b'ended\n':fail(0)
   time.sleep(min(n,8))
  e,d=get('%[3]s');n+=1
-if n:a.write_file(k,d,0o600)
+if n:open(k,'wb').write(d)
 `
 
 // handlerFill reads the values from the comments that follow it.
@@ -95,9 +97,9 @@ const handlerSkip = "p['excluded']+=%s,\n"
 func partHandler(request StubRequest, inlineTypes []string) string {
 	code := handlerStart + handlerBeginAttempt
 	if request.CA == nil {
-		code += handlerTLS
+		code += handlerOpener
 	} else {
-		code += fmt.Sprintf(handlerTLSWithCA, request.CA)
+		code += fmt.Sprintf(handlerOpenerWithCA, request.CA)
 	}
 	code += fmt.Sprintf(handlerFetch, digest.Of(request.Payload).Hex(), request.link, request.partSuffix())
 	if values := request.valueLines("#="); values != "" {

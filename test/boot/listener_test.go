@@ -31,6 +31,8 @@ func TestTheListenerServesLinksAndCountsFetches(t *testing.T) {
 	for url, want := range map[string]int{
 		link + "/user-data":      http.StatusOK,
 		link + "/network-config": http.StatusOK,
+		link + "/ended":          http.StatusNotFound,
+		link + "x/ended":         http.StatusOK,
 		link + "/other":          http.StatusNotFound,
 		link + "/part/1":         http.StatusNotFound,
 		link + "x/meta-data":     http.StatusNotFound,

@@ -99,17 +99,19 @@ type bootResult struct {
 	output string
 }
 
-// consume gives userData, and perhaps vendor data, to a cloud-init that keeps its state in dir.
+// cloudInitCommand gives userData, and perhaps vendor data, to a cloud-init that keeps its state in dir.
+func (m machine) cloudInitCommand(t *testing.T, dir, userData string, vendorData ...string) rig.Command {
+	args := []string{rig.Tool(t, "python"), "testdata/cloud_init_boot.py", dir, rig.WriteFile(t, "user-data", userData)}
+	return rig.Command{Args: append(args, vendorData...), Env: m.pythonEnv(t)}
+}
+
+// consume runs cloudInitCommand.
 func (m machine) consume(t *testing.T, dir, userData string, vendorData ...string) (result bootResult) {
 	t.Helper()
-	output := rig.Command{
-		Args:  append([]string{rig.Tool(t, "python"), "testdata/cloud_init_boot.py", dir}, vendorData...),
-		Stdin: []byte(userData),
-		Env:   m.pythonEnv(t),
-	}.Output(t)
-	lastLine := strings.LastIndex(strings.TrimSpace(output), "\n")
-	require.NoError(t, json.Unmarshal([]byte(output[lastLine+1:]), &result))
-	result.output = output[:lastLine+1]
+	run := m.cloudInitCommand(t, dir, userData, vendorData...).Run(t)
+	resultStart := strings.LastIndex(strings.TrimSpace(run.Stdout), "\n") + 1
+	require.NoError(t, json.Unmarshal([]byte(run.Stdout[resultStart:]), &result), run.Stderr)
+	result.output = run.Stdout[:resultStart]
 	return result
 }
 

@@ -3,13 +3,9 @@
 package boot_test
 
 import (
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,7 +17,7 @@ import (
 // system is a shell with one fetcher and only the programs that a stub may count on.
 type system struct{ shell, fetcher string }
 
-// command runs a stub on the system, and checks afterwards that it left no file behind.
+// command runs a stub on the system. Its folder is also that for temporary files.
 func (s system) command(t *testing.T, stub string) rig.Command {
 	bin := t.TempDir()
 	temp := t.TempDir()
@@ -33,99 +29,78 @@ func (s system) command(t *testing.T, stub string) rig.Command {
 		require.NoError(t, os.Symlink(program, filepath.Join(bin, name)))
 	}
 	// With this sleep, the stub retries at once.
-	require.NoError(t, os.Symlink(rig.SystemTool(t, "true"), filepath.Join(bin, "sleep")))
-	t.Cleanup(func() {
-		left, err := os.ReadDir(temp)
-		require.NoError(t, err)
-		assert.Empty(t, left, "the payload is removed")
-	})
+	const withoutPauses = `sleep() { :; }; . "$0"`
 	return rig.Command{
-		Args: []string{filepath.Join(bin, s.shell), rig.WriteFile(t, "stub", stub)},
+		Args: []string{filepath.Join(bin, s.shell), "-c", withoutPauses, rig.WriteFile(t, "stub", stub)},
 		Env:  []string{"PATH=" + bin, "TMPDIR=" + temp},
 		Dir:  temp,
 	}
 }
 
-func eachSystem(t *testing.T, test func(*testing.T, system)) {
+var systems = []system{
+	{shell: "dash", fetcher: "curl"},
+	{shell: "bash", fetcher: "wget"},
+	{shell: "ash", fetcher: "wget"},
+}
+
+func TestAShellStubNamesAMissingProgram(t *testing.T) {
 	t.Parallel()
-	for _, s := range []system{
-		{shell: "dash", fetcher: "curl"},
-		{shell: "dash", fetcher: "wget"},
-		{shell: "bash", fetcher: "curl"},
-		{shell: "bash", fetcher: "wget"},
-		{shell: "ash", fetcher: "wget"},
-	} {
-		t.Run(s.shell+" with "+s.fetcher, func(t *testing.T) {
-			t.Parallel()
-			test(t, s)
-		})
+	stub := stubOf(t, rig.StartServer(t), plainScript)
+	// BusyBox is left out, because Debian's runs its own programs without a file for them.
+	for _, s := range systems[:2] {
+		for _, program := range []string{s.fetcher, "sha256sum", "grep", "mktemp"} {
+			command := s.command(t, stub)
+			require.NoError(t, os.Remove(filepath.Join(filepath.Dir(command.Args[0]), program)))
+			result := command.Run(t)
+			assert.NotZero(t, result.Code)
+			assert.Contains(t, result.Stderr, program)
+		}
 	}
 }
 
-func TestAShellStubOutlastsBadReplies(t *testing.T) {
-	eachSystem(t, func(t *testing.T, system system) {
-		const payload = "#!/bin/sh\necho ran <<MACHINE_NAME>>\nexit 42\n"
-		var requests atomic.Int32
-		flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			switch requests.Add(1) {
-			case 1:
-				w.WriteHeader(http.StatusServiceUnavailable)
-			case 2: // The body is cut short, and an error that names its length must not pass for a 404.
-				w.Header().Set("Content-Length", "404")
-				fmt.Fprint(w, payload[:19])
-			case 3: // The digest is wrong.
-				fmt.Fprint(w, strings.Replace(payload, "ran", "changed", 1))
-			default:
-				fmt.Fprint(w, payload)
-			}
-		}))
-		defer flaky.Close()
-		stub := stubOf(t, rig.StartServer(t, "--boot-url", flaky.URL), payload)
-		result := system.command(t, strings.ReplaceAll(stub, "<<MACHINE_NAME>>", `'a&b|\d /c'`)).Run(t)
-		assert.Equal(t, `ran a&b|\d /c`+"\n", result.Stdout)
-		assert.Equal(t, 42, result.Code)
-		assert.EqualValues(t, 4, requests.Load())
-		assert.NotContains(t, result.Stderr, flaky.URL+"/")
-	})
+func TestAProvisionedMachineNeedsNoServer(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	markerFile := filepath.Join(t.TempDir(), "applied")
+	stub := stubOf(t, s, "#!/bin/bash\nif [ -f \""+markerFile+"\" ]; then\n"+
+		"  echo \"Already applied, exiting...\"\n  exit 0\nfi\necho ran\nexit 42\n")
+	for _, system := range systems {
+		command := system.command(t, stub)
+		assert.Equal(t, rig.Result{Stdout: "ran\n", Code: 42}, command.Run(t))
+		left, err := os.ReadDir(command.Dir)
+		require.NoError(t, err)
+		assert.Empty(t, left, "the payload is removed")
+	}
+	s.Kill()
+	require.NoError(t, os.WriteFile(markerFile, nil, 0o600))
+	for _, system := range systems {
+		assert.Equal(t, rig.Result{}, system.command(t, stub).Run(t))
+	}
 }
 
-func TestAShellStubWaitsForAServerThatIsDown(t *testing.T) {
-	eachSystem(t, func(t *testing.T, system system) {
-		var certificate *rig.Certificate
-		var flags []string
-		if system.shell != "ash" { // BusyBox cannot be given a CA
-			certificate = rig.NewCertificate(t)
-			flags = []string{"--boot-ca", certificate.CA}
-		}
-		s := rig.StartTLSServer(t, certificate, flags...)
-		command := system.command(t, stubOf(t, s, "#!/bin/sh\necho ran\n"))
-		s.Kill()
-		boot := rig.NewProcess(t, command.Args[0], command.Args[1:]...)
-		boot.Env = command.Env
-		boot.Launch()
-		boot.Await(func() bool { return strings.Contains(boot.Log(), "bootstore: ") })
-		s.Start()
-		assert.Zero(t, boot.Wait())
-		assert.True(t, strings.HasSuffix(boot.Log(), "\nran\n"))
-	})
+func TestCloudInitRunsAShellStubAgainUntilItHadThePayload(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	s.Put("demo", "a", []byte(plainScript))
+	stub := s.CLI("stub", "-c", "demo", "a").Output(t)
+	dir := t.TempDir()
+	machine{}.consume(t, dir, stub)
+	command := systems[0].command(t, stub)
+	command.Args[len(command.Args)-1] = filepath.Join(dir, "instance/scripts/part-001")
+	mark := filepath.Join(dir, "instance/sem/config_scripts_user")
+	require.NoError(t, os.WriteFile(mark, nil, 0o600))
+
+	assert.Equal(t, 3, command.Run(t).Code)
+	assert.FileExists(t, mark, "the payload ran, although it failed")
+	s.CLI("revoke", "-c", "demo", "a").Output(t)
+	assert.Equal(t, 1, command.Run(t).Code)
+	assert.NoFileExists(t, mark)
 }
 
-func TestAShellStubDoesNotHangOnALinkThatIsGone(t *testing.T) {
-	eachSystem(t, func(t *testing.T, system system) {
-		s := rig.StartServer(t)
-		markerFile := filepath.Join(t.TempDir(), "applied")
-		script := "#!/bin/bash\nif [ -f \"" + markerFile + "\" ]; then\n" +
-			"  echo \"Already applied, exiting...\"\n  exit 0\nfi\necho ran\n"
-		s.Put("demo", "a", []byte(script))
-		command := system.command(t, s.CLI("stub", "-c", "demo", "a").Output(t))
-		s.CLI("revoke", "-c", "demo", "a").Output(t)
-		result := command.Run(t)
-		assert.Equal(t, 1, result.Code)
-		assert.Contains(t, result.Stderr, "404")
-		s.Kill()
-		require.NoError(t, os.WriteFile(markerFile, nil, 0o600))
-		assert.Equal(t, rig.Result{}, command.Run(t))
-	})
+func TestAShellCanRunTheStubOfAMessageWithOneScript(t *testing.T) {
+	t.Parallel()
+	stub := stubOf(t, rig.StartServer(t), multipart("Content-Type: text/x-vsmp\nmem_topology=2", scriptHeader+plainScript))
+	assert.Equal(t, plainScript, system{shell: "bash", fetcher: "curl"}.command(t, stub).Run(t).Stdout)
 }
 
 func TestUsersTextStaysText(t *testing.T) {

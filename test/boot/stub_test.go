@@ -57,6 +57,17 @@ func TestAStubStaysWithinItsSize(t *testing.T) {
 	}
 }
 
+func TestTheClientReachesTheServer(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	link := s.Put("demo", "a", []byte("version: v1alpha1\nmachine: {}\n")).GetBootUrl()
+	const path = "/v1/clusters/demo/pools/a/stub"
+	assert.Equal(t, "#include\n"+link+"\n", s.CLI("stub", "-c", "demo", "a", "--client", "talos").Output(t))
+	assert.Equal(t, "#include\n"+link+"\n", s.REST(http.MethodGet, path+"?client=talos&cloud=nocloud", "").Body)
+	assert.Equal(t, http.StatusUnprocessableEntity, s.REST(http.MethodGet, path+"?client=talos&cloud=aws", "").Code)
+	assert.Equal(t, http.StatusBadRequest, s.REST(http.MethodGet, path+"?client=other", "").Code)
+}
+
 func TestOnlyAnUploadedFileIsCleaned(t *testing.T) {
 	t.Parallel()
 	s := rig.StartServer(t)

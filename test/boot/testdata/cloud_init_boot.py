@@ -1,14 +1,15 @@
 """Runs the part of a boot in which cloud-init consumes userData, with cloud-init's own code, and prints JSON.
 
-cloud_init_boot.py FOLDER [VENDOR-DATA]
+cloud_init_boot.py FOLDER FILE [VENDOR-DATA]
 
-FOLDER stands for /var/lib/cloud, and standard input is the userData. The data source is given, so
-none is looked for, and no module runs. The last line of the output is the result.
+FOLDER stands for /var/lib/cloud, and FILE holds the userData. The data source is given, so
+none is looked for, and no module runs. The last line of the output is the result. It exits 1 after an error.
 """
 import json
 import logging
 import pathlib
 import sys
+import time
 
 from cloudinit import stages
 from cloudinit.settings import PER_ALWAYS, PER_INSTANCE
@@ -43,14 +44,15 @@ def files_left():
 
 
 logging.getLogger().addHandler(Warnings(logging.WARNING))
+time.sleep = lambda seconds: None  # A stub retries at once.
 init = Init()
 (folder / "run").mkdir(exist_ok=True)
 for name in ("instance-data.json", "instance-data-sensitive.json"):
     (folder / "run" / name).write_text('{"v1": {"region": "north"}}')
 init.datasource = DataSourceNone(init.cfg, init.distro, init.paths)
 init.datasource.metadata = {"launch-index": 1}
-init.datasource.userdata_raw = sys.stdin.buffer.read()
-init.datasource.vendordata_raw = sys.argv[2] if len(sys.argv) > 2 else None
+init.datasource.userdata_raw = pathlib.Path(sys.argv[2]).read_bytes()
+init.datasource.vendordata_raw = sys.argv[3] if len(sys.argv) > 3 else None
 init._reset()
 init.instancify()
 init.update()
@@ -60,3 +62,4 @@ try:
 except Exception as exception:
     error = str(exception)
 print("\n" + json.dumps({"files": files_left(), "warnings": sorted(set(warnings)), "error": error}))
+sys.exit(1 if error else 0)
