@@ -19,7 +19,7 @@ type Delivery int
 const (
 	// Copies are the full bytes. Booting does not need bootstore.
 	Copies Delivery = iota
-	// Stubs are about a kilobyte each. A pool that can have none gets a copy.
+	// Stubs are one or two kilobytes each. A pool that can have none gets a copy.
 	Stubs
 )
 

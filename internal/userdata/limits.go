@@ -11,7 +11,7 @@ import (
 const (
 	// MaxStubSize is the size of the largest stub, which is also that of the largest Kubernetes Secret.
 	MaxStubSize = 1 << 20
-	// maxParts bounds the parts of an envelope, and the fetches and assignments of an iPXE script.
+	// maxParts bounds the parts of an archive or a MIME message, and the fetches and assignments of an iPXE script.
 	maxParts = 10_000
 	// maxMarks bounds the punctuation that gives YAML or JSON its structure, and with it the number of nodes.
 	maxMarks = 200_000

@@ -3,7 +3,6 @@ package userdata
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/placeholder"
@@ -100,28 +99,66 @@ func editJSONMember(object []byte, wantedKey string, edit func(value []byte) []b
 // It copies text and encodes nothing, so its result does not depend on the version of Go.
 func editJSON(text []byte, edit func(key string, value []byte) []byte) []byte {
 	text = bytes.Trim(text, whiteSpace)
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	opening, _ := decoder.Token() // The text is valid, so no step of the decoder fails.
-	if opening != json.Delim('{') && opening != json.Delim('[') {
+	members := jsonMembers(text)
+	if len(members) == 0 {
 		return text
 	}
-	var members [][]byte
-	for decoder.More() {
-		start := int(decoder.InputOffset())
-		key := ""
-		if opening == json.Delim('{') {
-			token, _ := decoder.Token()
-			key, _ = token.(string)
+	edited := append(make([]byte, 0, len(text)), text[0])
+	for _, member := range members {
+		value := edit(strings.ToLower(member.key), member.value)
+		if value == nil {
+			continue
 		}
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return text
+		if len(edited) > 1 {
+			edited = append(edited, ',')
 		}
-		valueStart := int(decoder.InputOffset()) - len(value)
-		keyAndColon := bytes.TrimLeft(text[start:valueStart], whiteSpace+",")
-		if edited := edit(strings.ToLower(key), value); edited != nil {
-			members = append(members, slices.Concat(keyAndColon, edited))
-		}
+		edited = append(edited, member.keyAndColon...)
+		edited = append(edited, value...)
 	}
-	return slices.Concat(text[:1], bytes.Join(members, []byte(",")), text[len(text)-1:])
+	return append(edited, text[len(text)-1])
+}
+
+// jsonMember is a member of an object, or an element of an array, which has no key.
+type jsonMember struct {
+	key                string
+	keyAndColon, value []byte
+}
+
+// jsonMembers returns nothing unless text is a valid object or array. The members are slices of text.
+func jsonMembers(text []byte) []jsonMember {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	opening, err := decoder.Token()
+	if _, isContainer := opening.(json.Delim); err != nil || !isContainer {
+		return nil
+	}
+	var members []jsonMember
+	for decoder.More() {
+		var member jsonMember
+		start := int(decoder.InputOffset())
+		if opening == json.Delim('{') {
+			key, err := decoder.Token()
+			if err != nil {
+				return nil
+			}
+			member.key, _ = key.(string)
+		}
+		var length jsonLength
+		if err := decoder.Decode(&length); err != nil {
+			return nil
+		}
+		end := int(decoder.InputOffset())
+		valueStart := end - int(length)
+		member.keyAndColon = bytes.TrimLeft(text[start:valueStart], whiteSpace+",")
+		member.value = text[valueStart:end]
+		members = append(members, member)
+	}
+	return members
+}
+
+// jsonLength takes only the length of a value's text.
+type jsonLength int
+
+func (l *jsonLength) UnmarshalJSON(text []byte) error {
+	*l = jsonLength(len(text))
+	return nil
 }
