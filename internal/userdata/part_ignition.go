@@ -3,6 +3,7 @@ package userdata
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/placeholder"
@@ -99,66 +100,54 @@ func editJSONMember(object []byte, wantedKey string, edit func(value []byte) []b
 // It copies text and encodes nothing, so its result does not depend on the version of Go.
 func editJSON(text []byte, edit func(key string, value []byte) []byte) []byte {
 	text = bytes.Trim(text, whiteSpace)
-	members := jsonMembers(text)
-	if len(members) == 0 {
+	if text[0] != '{' && text[0] != '[' {
 		return text
 	}
-	edited := append(make([]byte, 0, len(text)), text[0])
-	for _, member := range members {
-		value := edit(strings.ToLower(member.key), member.value)
-		if value == nil {
+	pieces := [][]byte{text[:1]}
+	for _, member := range jsonMembers(text) {
+		var key string
+		value := member
+		if text[0] == '{' {
+			keyLength := quotedLength(member)
+			_ = json.Unmarshal(member[:keyLength], &key) // The text is valid.
+			value = bytes.TrimLeft(member[keyLength:], whiteSpace+":")
+		}
+		edited := edit(strings.ToLower(key), value)
+		if edited == nil {
 			continue
 		}
-		if len(edited) > 1 {
-			edited = append(edited, ',')
+		if len(pieces) > 1 {
+			pieces = append(pieces, []byte(","))
 		}
-		edited = append(edited, member.keyAndColon...)
-		edited = append(edited, value...)
+		keyAndColon := member[:len(member)-len(value)]
+		pieces = append(pieces, keyAndColon, edited)
 	}
-	return append(edited, text[len(text)-1])
+	pieces = append(pieces, text[len(text)-1:])
+	return slices.Concat(pieces...)
 }
 
-// jsonMember is a member of an object, or an element of an array, which has no key.
-type jsonMember struct {
-	key                string
-	keyAndColon, value []byte
-}
-
-// jsonMembers returns nothing unless text is a valid object or array. The members are slices of text.
-func jsonMembers(text []byte) []jsonMember {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	opening, err := decoder.Token()
-	if _, isContainer := opening.(json.Delim); err != nil || !isContainer {
+// jsonMembers cuts a valid object or array at its own commas. Unlike a json.Decoder, it copies nothing.
+func jsonMembers(text []byte) [][]byte {
+	inner := bytes.Trim(text[1:len(text)-1], whiteSpace)
+	if len(inner) == 0 {
 		return nil
 	}
-	var members []jsonMember
-	for decoder.More() {
-		var member jsonMember
-		start := int(decoder.InputOffset())
-		if opening == json.Delim('{') {
-			key, err := decoder.Token()
-			if err != nil {
-				return nil
+	var members [][]byte
+	start, depth := 0, 0
+	for i := 0; i < len(inner); i++ {
+		switch inner[i] {
+		case '"':
+			i += quotedLength(inner[i:]) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case ',':
+			if depth == 0 {
+				members = append(members, bytes.Trim(inner[start:i], whiteSpace))
+				start = i + 1
 			}
-			member.key, _ = key.(string)
 		}
-		var length jsonLength
-		if err := decoder.Decode(&length); err != nil {
-			return nil
-		}
-		end := int(decoder.InputOffset())
-		valueStart := end - int(length)
-		member.keyAndColon = bytes.TrimLeft(text[start:valueStart], whiteSpace+",")
-		member.value = text[valueStart:end]
-		members = append(members, member)
 	}
-	return members
-}
-
-// jsonLength takes only the length of a value's text.
-type jsonLength int
-
-func (l *jsonLength) UnmarshalJSON(text []byte) error {
-	*l = jsonLength(len(text))
-	return nil
+	return append(members, bytes.Trim(inner[start:], whiteSpace))
 }
