@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/digest"
@@ -27,10 +28,12 @@ $k=Join-Path ([Environment]::GetFolderPath(28,32768)) bootstore-%.8s
 // is built again with the CAs, allowing an unknown root (16) and without revocation, and must then have one of them.
 const powerShellTrust = `Add-Type 'using System;using System.Security.Cryptography.X509Certificates;` +
 	`public class B{public static void T(System.Net.HttpWebRequest r){r.ServerCertificateValidationCallback=(s,c,h,e)=>{` +
-	`var a="%s";var p=h.ChainPolicy;foreach(var x in a.Split())p.ExtraStore.Add(new X509Certificate2(Convert.FromBase64String(x)));` +
+	`var a="%s";var p=h.ChainPolicy;` +
+	`foreach(var x in a.Split())p.ExtraStore.Add(new X509Certificate2(Convert.FromBase64String(x)));` +
 	`p.RevocationMode=0;p.VerificationFlags=(X509VerificationFlags)16;` +
 	`if(((int)e&3)==0&&h.Build((X509Certificate2)c))foreach(var x in h.ChainElements)` +
-	`if(a.Contains(Convert.ToBase64String(x.Certificate.RawData)))return true;return false;};}}' -IgnoreWarnings -WarningAction 0` + "\n"
+	`if(a.Contains(Convert.ToBase64String(x.Certificate.RawData)))return true;return false;};}}'` +
+	` -IgnoreWarnings -WarningAction 0` + "\n"
 
 // powerShellFetch leaves the payload in $k. The arguments are the link, the call of [B]::T or nothing,
 // the digest, and the path of a part or nothing.
@@ -125,7 +128,7 @@ func findPowerShellScript(payload []byte) (powerShellLayout, error) {
 			return powerShellLayout{}, errors.New("its <powershellArguments> would apply to the stub, and not to the script")
 		}
 	}
-	before := append(payload[:start:start], '\n')
+	before := slices.Concat(payload[:start], []byte("\n"))
 	return powerShellLayout{start: start, end: end, before: before, after: payload[end:]}, nil
 }
 
