@@ -117,9 +117,11 @@ users: [default, {name: a, ssh-authorized-keys: [k], sudo: false}]`},
 	"good parts": {payload: messageOf(partOf("text/cloud-config", "hostname: a"), "\n"+goodScript,
 		partOf("text/x-shellscript", configStart+"fqdn: a"), partOf("text/x-shellscript-per-boot", ""),
 		base64PartOf("text/x-shellscript", goodScript+"# ü"), base64PartOf("application/x-gzip", gzipped(goodScript)))},
-	"MIME with CRLF":        {payload: strings.ReplaceAll(messageOf("\n"+goodScript), "\n", "\r\n")},
-	"a boundary of slashes": {payload: "Content-Type: multipart/mixed; boundary=//\nMIME-Version: 1.0\n--//\n" + goodScript + "--//"},
-	"a late MIME-Version":   {payload: "Content-Type: multipart/mixed; boundary=b\n\n--b\nMIME-Version: 1.0\n\n" + goodScript},
+	"MIME with CRLF": {payload: strings.ReplaceAll(messageOf("\n"+goodScript), "\n", "\r\n")},
+	"a boundary of slashes": {
+		payload: "Content-Type: multipart/mixed; boundary=//\nMIME-Version: 1.0\n--//\n" + goodScript + "--//",
+	},
+	"a late MIME-Version": {payload: "Content-Type: multipart/mixed; boundary=b\n\n--b\nMIME-Version: 1.0\n\n" + goodScript},
 	"a message of one part": {
 		payload: "MIME-Version: 1.0\n" + partOf("text/cloud-config", brokenConfig),
 		refusal: "line 3 (line 6 of",
@@ -215,7 +217,9 @@ users: [default, {name: a, ssh-authorized-keys: [k], sudo: false}]`},
 	},
 
 	// Archives
-	"an archive": {payload: archiveStart + "- 'fqdn: a'\n- {type: text/cloud-boothook, content: a}\n- |\n  #!/bin/sh\n  a <<MACHINE_NAME>>\n"},
+	"an archive": {
+		payload: archiveStart + "- 'fqdn: a'\n- {type: text/cloud-boothook, content: a}\n- |\n  #!/bin/sh\n  a <<MACHINE_NAME>>\n",
+	},
 	"a broken entry": {
 		payload: archiveStart + "- 'fqdn: a'\n- content: |\n    a: 1\n    b: c: hunter2\n",
 		refusal: "part 2, line 2 (line 5 of the file): broken YAML",

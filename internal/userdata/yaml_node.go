@@ -123,7 +123,7 @@ func (t yamlType) String() string {
 
 // These follow YAML 1.1, as cloud-init does. Our parser follows 1.2, in which `yes` is text and `1e3` a number.
 var (
-	plainBoolean = regexp.MustCompile(`^([Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF)$`)
+	plainBoolean = regexp.MustCompile(`^(yes|Yes|YES|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF)$`)
 	plainNumber  = regexp.MustCompile(`^[-+]?(0[0-7_]*|[1-9][\d_]*(:[0-5]?\d)*|0x[\da-fA-F_]+|\d[\d_]*\.[\d_]*)$`)
 )
 
