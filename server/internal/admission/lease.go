@@ -47,6 +47,13 @@ func (l *Lease) Expect(bytes int64) {
 	}
 }
 
+// ExpectAtLeast is Expect, but never lowers what the lease expects.
+func (l *Lease) ExpectAtLeast(bytes int64) {
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	l.expected = max(l.expected, l.held+bytes)
+}
+
 // Add waits until it can hold so many bytes more. If there is no room for long, or before ctx ends,
 // it fails with errdefs.Unavailable.
 func (l *Lease) Add(ctx context.Context, bytes int64) error {

@@ -169,9 +169,9 @@ func checkContent(ctx context.Context, checker *userdata.Checker, data []byte, i
 	var err error
 	if isAdoption {
 		content = userdata.Cleaned{Data: data, Format: userdata.Detect(data)}
-		content.Warnings, err = checker.Findings(data, room.reserve)
+		content.Warnings, err = checker.Findings(data, room.reserveStep)
 	} else {
-		content, err = checker.Clean(data, room.reserve)
+		content, err = checker.Clean(data, room.reserveStep)
 	}
 	if err != nil {
 		return content, err

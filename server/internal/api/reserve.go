@@ -74,6 +74,18 @@ func (r *parseRoom) reserve(cost int64) error {
 	return nil
 }
 
+// minGrowingCost is the cost from which a check may be about to need much more.
+const minGrowingCost = 1 << 20
+
+// reserveStep is reserve for a check, which learns what it needs only as it opens gzip and parts. Without
+// a claim on the most that it may need, several checks could fill the budget and then all wait for each other.
+func (r *parseRoom) reserveStep(cost int64) error {
+	if cost > minGrowingCost {
+		callOf(r.ctx).lease.ExpectAtLeast(admission.MaxParseCost)
+	}
+	return r.reserve(cost)
+}
+
 func (r *parseRoom) leave() {
 	if r.isExclusive {
 		callOf(r.ctx).parsing.mu.Unlock()
