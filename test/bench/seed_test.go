@@ -20,6 +20,7 @@ import (
 func BenchmarkFullSeed(b *testing.B) {
 	const (
 		shoots       = 250
+		shootsAtOnce = 10
 		poolsEach    = 4
 		machineTypes = 2000 // These make a Cluster of 200 KB.
 		restTime     = 65 * time.Second
@@ -40,15 +41,18 @@ func BenchmarkFullSeed(b *testing.B) {
 	}
 
 	measure("Creation", func() {
-		for i := range shoots {
-			shoot := kube.NewShoot(fmt.Sprint("shoot--dev--", i), fleet.New(fleet.Bash, poolsEach, uint64(i)))
-			shoot.Label(false)
-			shoot.SetCluster(seed.Cluster{MachineTypes: machineTypes})
-			kube.Create(newExtension(shoot.Namespace, []string{"copy", "stub"}[i%2]))
-			shoot.Deploy("reconcile")
-			shoot.RunProvider()
-		}
-		awaitDelivered(reconciler, shoots*poolsEach)
+		inParallel(b, shootsAtOnce, func(first int) error {
+			for i := first; i < shoots; i += shootsAtOnce {
+				shoot := kube.NewShoot(fmt.Sprint("shoot--dev--", i), fleet.New(fleet.Bash, poolsEach, uint64(i)))
+				shoot.Label(false)
+				shoot.SetCluster(seed.Cluster{MachineTypes: machineTypes})
+				kube.Create(newExtension(shoot.Namespace, []string{"copy", "stub"}[i%2]))
+				shoot.Deploy("reconcile")
+				shoot.RunProvider()
+			}
+			return nil
+		})
+		awaitEveryPool(b, reconciler, shoots*poolsEach)
 		awaitHealthyExtensions(b, kube, shoots)
 		reconciler.AwaitRest()
 	})
@@ -56,9 +60,16 @@ func BenchmarkFullSeed(b *testing.B) {
 	assert.Empty(b, measure("Restart", func() {
 		reconciler.Stop()
 		reconciler.Start()
-		awaitDelivered(reconciler, shoots*poolsEach)
+		awaitEveryPool(b, reconciler, shoots*poolsEach)
 		reconciler.AwaitRest()
 	}))
+}
+
+// awaitEveryPool is awaitDelivered with time for a whole seed.
+func awaitEveryPool(b *testing.B, reconciler *seed.Reconciler, pools float64) {
+	require.Eventually(b, func() bool {
+		return seed.Metric(reconciler.Metrics(), `bootstore_gardener_pools\{state="delivered"`) == pools
+	}, 10*time.Minute, time.Second)
 }
 
 // newExtension returns the Extension that gardenlet makes for a Shoot with this choice.
