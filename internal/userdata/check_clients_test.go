@@ -35,10 +35,11 @@ func askCloudInit(t *testing.T, payloads [][]byte) []judgement {
 	t.Helper()
 	input, err := json.Marshal(payloads)
 	require.NoError(t, err)
+	const packages = "/usr/lib/python3/dist-packages"
 	output := rig.Command{
 		Args:  []string{rig.Tool(t, "python"), "-B", "testdata/judge.py"},
 		Stdin: input,
-		Env:   []string{"PYTHONPATH=" + rig.Tool(t, "cloud-init") + "/usr/lib/python3/dist-packages"},
+		Env:   []string{"PYTHONPATH=" + rig.Tool(t, "cloud-init") + packages + ":" + rig.Tool(t, "configobj") + packages},
 	}.Output(t)
 	var judgements []judgement
 	require.NoError(t, json.Unmarshal([]byte(output), &judgements))
