@@ -31,6 +31,7 @@ func (s *Server) startMaintenance() {
 		s.followKeyFile()
 	})
 	s.runEvery(fetchSaveInterval, s.saveFetches)
+	s.runEvery(silenceCheckInterval, s.abortSilentRollouts)
 	s.startCollection()
 }
 

@@ -27,6 +27,8 @@ func (s *Server) openStore() error {
 		CacheBytes: uint64(s.config.CacheMiB) << 20,
 		TempDir:    filepath.Join(s.config.DataDir, "tmp"),
 		Logger:     s.config.Logger,
+
+		OnRolloutEnd: s.rolloutEndReporter(),
 	}
 	if s.config.Policy != "" {
 		rules, err := policy.Load(s.config.Policy)

@@ -27,6 +27,10 @@ type Write struct {
 	Autoscaler map[string]string
 	// Expected, if set, is the revision that the pool must be at; 0 if it must not exist.
 	Expected *uint32
+	// Canary, if set, makes the content a candidate in place of the current revision.
+	Canary *Canary
+	// Force stores content that the pool's following stubs could not boot. An owner needs no force.
+	Force bool
 }
 
 // Origin says where writes come from.
@@ -48,6 +52,8 @@ type Written struct {
 	Pool
 	// Unchanged says that the write made no revision.
 	Unchanged bool
+	// Previous is the revision that was current until this write, or 0 if it replaced none.
+	Previous uint32
 }
 
 func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, writes []Write, dryRun bool) ([]Written, error) {
@@ -103,6 +109,9 @@ func checkWrites(cluster string, origin Origin, writes []Write) error {
 		keepsContent := write.Data == nil && origin.Owner != ""
 		if err := CheckContent(write.Data); err != nil && !keepsContent {
 			return fmt.Errorf("pool %q: %w", write.Pool, err)
+		}
+		if err := write.Canary.check(); err != nil {
+			return err
 		}
 		if seen[write.Pool] {
 			return errdefs.Invalid.Errorf("pool %q appears twice in the request", write.Pool)
@@ -176,6 +185,9 @@ type applier struct {
 }
 
 func (a applier) write(pool records.Pool, write Write, d digest.Digest) (Written, error) {
+	if write.Canary != nil {
+		return a.writeCandidate(pool, write, d)
+	}
 	hasNewOptions, err := setAutoscaler(pool, write.Autoscaler, a.origin)
 	if err != nil {
 		return Written{}, err
@@ -192,13 +204,18 @@ func (a applier) write(pool records.Pool, write Write, d digest.Digest) (Written
 			return Written{}, err
 		}
 	}
+	written := Written{Unchanged: !makesRevision}
 	if makesRevision {
-		revision := &recordv1.Revision{Digest: d[:], Size: uint32(len(write.Data)), Format: write.Format, Author: a.origin.Author}
-		if err := records.AddRevision(a.tx, pool, revision); err != nil {
+		if err := a.checkFollowers(pool, write.Data, write.Force || fromOwner); err != nil {
+			return Written{}, err
+		}
+		written.Previous = pool.Revision()
+		if err := records.AddRevision(a.tx, pool, a.newRevision(write, d)); err != nil {
 			return Written{}, err
 		}
 	}
 	if isNewSource {
+		records.AbortRollout(a.tx, pool, "the pool was adopted")
 		pool.Source = &recordv1.Source{Owner: a.origin.Owner, Digest: d[:], Revision: pool.Revision()}
 	}
 	if fromOwner && pool.GetSource() != nil && (isNewSource || hasNewOptions) {
@@ -207,5 +224,10 @@ func (a applier) write(pool records.Pool, write Write, d digest.Digest) (Written
 	if makesRevision || isNewSource || hasNewOptions {
 		records.SavePool(a.tx, pool, recordv1.Event_KIND_POOL_CHANGED)
 	}
-	return Written{Pool: a.poolOf(pool, a.tx.Cluster), Unchanged: !makesRevision}, nil
+	written.Pool = a.poolOf(pool, a.tx.Cluster)
+	return written, nil
+}
+
+func (a applier) newRevision(write Write, d digest.Digest) *recordv1.Revision {
+	return &recordv1.Revision{Digest: d[:], Size: uint32(len(write.Data)), Format: write.Format, Author: a.origin.Author}
 }

@@ -29,6 +29,10 @@ const (
 	LinksRevoked
 	ClusterChanged
 	ClusterDeleted
+	RolloutStarted
+	RolloutPromoted
+	RolloutAborted
+	BootsFailed
 )
 
 // Event is one thing that a commit did.
@@ -38,6 +42,7 @@ type Event struct {
 	// Pool is empty in an event about a cluster.
 	Pool string
 	// Revision and Digest are the pool's current ones. Revision is 0 if there is no such pool now.
+	// In an event about a rollout or about boots, they are those of the revision concerned.
 	Revision uint32
 	Digest   digest.Digest
 }
@@ -48,6 +53,11 @@ var eventKinds = map[recordv1.Event_Kind]EventKind{
 	recordv1.Event_KIND_LINKS_REVOKED:   LinksRevoked,
 	recordv1.Event_KIND_CLUSTER_CHANGED: ClusterChanged,
 	recordv1.Event_KIND_CLUSTER_DELETED: ClusterDeleted,
+
+	recordv1.Event_KIND_ROLLOUT_STARTED:  RolloutStarted,
+	recordv1.Event_KIND_ROLLOUT_PROMOTED: RolloutPromoted,
+	recordv1.Event_KIND_ROLLOUT_ABORTED:  RolloutAborted,
+	recordv1.Event_KIND_BOOTS_FAILED:     BootsFailed,
 }
 
 type changes struct{ follower *changelog.Follower }

@@ -17,9 +17,10 @@ import (
 // HistoryEditor goes back to a pool's earlier revisions, and drops them.
 type HistoryEditor interface {
 	// Rollback makes a revision's content current, as a new revision unless it already is current.
-	// Without force it does not go back past a change of the pool's Source.
+	// Without force it does not go back past a change of the pool's Source, or to content that its following stubs
+	// could not boot. It ends a rollout that is running.
 	Rollback(ctx context.Context, target Target, number uint32, force bool, author string) (Written, error)
-	// Prune drops all but the newest keep revisions of a pool. With dryRun it only reports them.
+	// Prune drops all but the newest keep revisions of a pool, and a withdrawn candidate. With dryRun it only reports them.
 	Prune(ctx context.Context, target Target, keep uint32, dryRun bool) (Pruned, error)
 }
 
@@ -45,6 +46,9 @@ func (h historyEditor) Rollback(ctx context.Context, target Target, number uint3
 			return Written{}, err
 		}
 		if bytes.Equal(old.GetDigest(), pool.GetCurrent().GetDigest()) {
+			if records.AbortRollout(tx, pool, "the pool was rolled back") {
+				records.SavePool(tx, pool, recordv1.Event_KIND_POOL_CHANGED)
+			}
 			return Written{Pool: h.poolOf(pool, tx.Cluster), Unchanged: true}, nil
 		}
 		if !force && isReplacedBySource(old, pool.GetSource()) {
@@ -53,9 +57,14 @@ func (h historyEditor) Rollback(ctx context.Context, target Target, number uint3
 			return Written{}, refusal
 		}
 		// Machines must not be pointed at content that cannot be served.
-		if _, err := h.blobs.ReadVerified(tx, digest.FromBytes(old.GetDigest())); err != nil {
+		data, err := h.blobs.ReadVerified(tx, digest.FromBytes(old.GetDigest()))
+		if err != nil {
 			return Written{}, blob.MissingIsDamage(err)
 		}
+		if err := h.checkFollowers(pool, data, force); err != nil {
+			return Written{}, err
+		}
+		previous := pool.Revision()
 		err = records.AddRevision(tx, pool, &recordv1.Revision{
 			Digest: old.GetDigest(), Size: old.GetSize(), Format: old.GetFormat(), Author: author, RollbackOf: number,
 		})
@@ -63,7 +72,7 @@ func (h historyEditor) Rollback(ctx context.Context, target Target, number uint3
 			return Written{}, err
 		}
 		records.SavePool(tx, pool, recordv1.Event_KIND_POOL_CHANGED)
-		return Written{Pool: h.poolOf(pool, tx.Cluster)}, nil
+		return Written{Pool: h.poolOf(pool, tx.Cluster), Previous: previous}, nil
 	})
 }
 
@@ -75,6 +84,8 @@ func (h historyEditor) Prune(ctx context.Context, target Target, keep uint32, dr
 	if keep == 0 {
 		return Pruned{}, errdefs.Invalid.Errorf("say how many revisions to keep: at least 1")
 	}
+	// If this fails, the reply only lacks the fetches of the last few seconds.
+	_ = h.saveActivity(ctx, target.Cluster)
 	options := txn.Options{AllowWhenFull: true}
 	return updatePool(ctx, h.db, target, options, func(tx *txn.Tx, pool records.Pool) (Pruned, error) {
 		newestDropped := newestNotKept(pool, keep)
@@ -82,14 +93,28 @@ func (h historyEditor) Prune(ctx context.Context, target Target, keep uint32, dr
 		if err != nil {
 			return Pruned{}, err
 		}
-		if !dryRun && len(dropped) > 0 {
-			if err := records.DropRevisions(tx, pool, newestDropped, h.graceEnd(tx)); err != nil {
-				return Pruned{}, err
-			}
-			records.SavePoolQuietly(tx, pool)
+		if !pool.HasRunningRollout() {
+			dropped = records.WithCandidate(pool, dropped)
 		}
-		return Pruned{Revisions: revisionsOf(dropped), Current: pool.Revision(), GraceEnd: timeOf(h.graceEnd(tx))}, nil
+		pruned := Pruned{Revisions: revisionsOf(pool, dropped), Current: pool.Revision(), GraceEnd: timeOf(h.graceEnd(tx))}
+		if dryRun || len(dropped) == 0 {
+			return pruned, nil
+		}
+		return pruned, h.drop(tx, pool, newestDropped)
 	})
+}
+
+func (h historyEditor) drop(tx *txn.Tx, pool records.Pool, newest uint32) error {
+	if err := records.DropRevisions(tx, pool, newest, h.graceEnd(tx)); err != nil {
+		return err
+	}
+	if !pool.HasRunningRollout() {
+		if err := records.DropCandidate(tx, pool, h.graceEnd(tx)); err != nil {
+			return err
+		}
+	}
+	records.SavePoolQuietly(tx, pool)
+	return nil
 }
 
 // newestNotKept returns the number of the revision that comes before a pool's newest keep ones, or 0.

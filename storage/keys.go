@@ -93,7 +93,7 @@ func (k keys) resealAll(ctx context.Context, id uint32) (int, error) {
 	total := 0
 	done := map[string]bool{}
 	for {
-		spaces, err := k.db.ClusterSpaces(ctx)
+		spaces, err := k.db.Spaces(ctx, schema.ClusterScope, schema.BootScope)
 		if err != nil {
 			return total, err
 		}
@@ -102,7 +102,7 @@ func (k keys) resealAll(ctx context.Context, id uint32) (int, error) {
 			return total, nil
 		}
 		for _, cluster := range remaining {
-			resealed, err := k.blobs.Reseal(ctx, cluster, id)
+			resealed, err := k.reseal(ctx, cluster, id)
 			if err != nil {
 				return total, fmt.Errorf("cluster %q: %w", cluster, err)
 			}
@@ -110,4 +110,12 @@ func (k keys) resealAll(ctx context.Context, id uint32) (int, error) {
 			done[cluster] = true
 		}
 	}
+}
+
+// reseal counts only blobs, not the outputs of boots.
+func (k keys) reseal(ctx context.Context, space string, id uint32) (int, error) {
+	if schema.ScopeOf(space) == schema.BootScope {
+		return 0, k.bootLog.Reseal(ctx, space, id)
+	}
+	return k.blobs.Reseal(ctx, space, id)
 }

@@ -9,28 +9,25 @@ import (
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/errdefs"
-	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/storage/internal/blob"
 	"github.com/bootstore/bootstore/storage/internal/cache"
 	"github.com/bootstore/bootstore/storage/internal/records"
-	"github.com/bootstore/bootstore/storage/internal/txn"
 )
 
 // maxCachedLinkStates bounds the pools whose links a replica can judge without its backend.
 const maxCachedLinkStates = 20_000
 
-// maxOverlaps keeps a pool's record small.
-const maxOverlaps = 100
-
 // Links serves and revokes boot links. The caller has checked a link's signature.
 type Links interface {
 	// Fetch returns what a link serves. Only a link that will never work again gets errdefs.NotFound.
-	// It needs no backend while the pool and the content are cached.
+	// It needs no backend while the pool and the content are cached, unless the link is for one use.
 	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
-	// CountFetch notes in memory that a machine fetched through a link.
-	CountFetch(link bootlink.Link)
-	// SaveFetches adds this replica's counts to the pools. It causes no event.
+	// CountFetch notes in memory that a machine fetched this content through a link.
+	CountFetch(link bootlink.Link, content digest.Digest)
+	// SaveFetches adds this replica's counts to the pools and their revisions.
 	SaveFetches(ctx context.Context) error
+	// RevokeRevision ends the links that are pinned to a revision's content, after the overlap.
+	RevokeRevision(ctx context.Context, cluster, pool string, number uint32, overlap time.Duration) (Pool, error)
 	// Revoke ends all links of a pool after the overlap. It also does so for a pool that is deleted, or that the
 	// store does not know, since it may have lost it. Such a pool comes back with the revision number 0.
 	Revoke(ctx context.Context, cluster, pool string, overlap time.Duration) (Pool, error)
@@ -49,14 +46,20 @@ type linkState struct {
 	isLive  bool
 	current digest.Digest
 	links   *recordv1.Links
+	// hasCandidate says that a rollout is running.
+	hasCandidate bool
 }
 
 func (l *links) stateAfter(id poolID, event *recordv1.Event) linkState {
+	if event.GetHasCandidate() {
+		l.running.add(id)
+	}
 	return linkState{
-		serial:  event.GetSerial(),
-		isLive:  event.GetRevision() != 0,
-		current: digest.FromBytes(event.GetDigest()),
-		links:   l.revocations.mergeLinks(id, event.GetLinks()),
+		hasCandidate: event.GetHasCandidate(),
+		serial:       event.GetSerial(),
+		isLive:       event.GetRevision() != 0,
+		current:      digest.FromBytes(event.GetDigest()),
+		links:        l.revocations.mergeLinks(id, event.GetLinks()),
 	}
 }
 
@@ -91,6 +94,11 @@ func (l *links) Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.D
 	if err != nil {
 		return nil, d, err
 	}
+	if link.Nonce != 0 {
+		if err := l.useOnce(ctx, link); err != nil {
+			return nil, d, err
+		}
+	}
 	data, err := l.blobs.Get(ctx, link.Cluster, d)
 	switch {
 	case err == nil:
@@ -106,15 +114,10 @@ func (l *links) Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.D
 
 // contentOf returns the digest of what a link serves, unless the link has ended.
 func (l *links) contentOf(ctx context.Context, link bootlink.Link) (digest.Digest, error) {
-	if link.Expiry != 0 && l.db.Now()/1000 >= link.Expiry {
-		return digest.Digest{}, errLinkEnded
-	}
-	state, err := l.stateOf(ctx, poolID{link.Cluster, link.Pool})
+	state, err := l.check(ctx, link)
 	switch {
 	case err != nil:
 		return digest.Digest{}, err
-	case !records.LinkWorks(state.links, link, l.db.Now):
-		return digest.Digest{}, errLinkEnded
 	case !link.Follow:
 		return link.Digest, nil
 	case !state.isLive:
@@ -123,6 +126,18 @@ func (l *links) contentOf(ctx context.Context, link bootlink.Link) (digest.Diges
 	default:
 		return state.current, nil
 	}
+}
+
+// check returns the state of a link's pool, unless the link is expired or revoked.
+func (l *links) check(ctx context.Context, link bootlink.Link) (linkState, error) {
+	if link.Expiry != 0 && l.db.Now()/1000 >= link.Expiry {
+		return linkState{}, errLinkEnded
+	}
+	state, err := l.stateOf(ctx, poolID{link.Cluster, link.Pool})
+	if err == nil && !records.LinkWorks(state.links, link, l.db.Now) {
+		return linkState{}, errLinkEnded
+	}
+	return state, err
 }
 
 func (l *links) stateOf(ctx context.Context, id poolID) (linkState, error) {
@@ -142,29 +157,5 @@ func (l *links) stateOf(ctx context.Context, id poolID) (linkState, error) {
 			return linkState{}, errLinkUnknown
 		}
 		return l.stateAfter(id, pool.Event(recordv1.Event_KIND_POOL_CHANGED)), nil
-	})
-}
-
-func (l *links) Revoke(ctx context.Context, cluster, name string, overlap time.Duration) (Pool, error) {
-	if err := names.CheckCluster(cluster, name); err != nil {
-		return Pool{}, err
-	}
-	if overlap < 0 {
-		return Pool{}, errdefs.Invalid.Errorf("the overlap is negative")
-	}
-	// A full store must not keep a leaked link alive.
-	options := txn.Options{Prefetch: records.PoolKeys(name), AllowWhenFull: true, Priority: txn.Urgent}
-	return txn.Update(ctx, l.db, cluster, options, func(tx *txn.Tx) (Pool, error) {
-		pool, err := records.LoadPool(tx.Reader, name)
-		if err != nil {
-			return Pool{}, err
-		}
-		pool.Links = records.RevokeLinks(pool.GetLinks(), tx.Now, tx.Now+overlap.Milliseconds())
-		if len(pool.GetLinks().GetOverlaps()) > maxOverlaps {
-			return Pool{}, errdefs.Refused.Errorf(
-				"pool %q has %d revocations whose overlap has not ended: revoke without an overlap", name, maxOverlaps)
-		}
-		records.SavePool(tx, pool, recordv1.Event_KIND_LINKS_REVOKED)
-		return l.poolOf(pool, tx.Cluster), nil
 	})
 }

@@ -18,6 +18,8 @@ const (
 	OwnerSetsOptions
 	// NoRollbackPastSource keeps a rollback from bringing back content that the owner has replaced.
 	NoRollbackPastSource
+	// NoCanary keeps a rollout from a pool whose owner delivers it, since its machines have no following stubs.
+	NoCanary
 )
 
 // OwnerError refuses a change to a pool that has an owner. The store does not know what an owner is, so a

@@ -24,6 +24,13 @@ type Pool struct {
 	Source   *Source
 	Delivery Delivery
 	Fetches  Fetches
+	// Rollout is the latest one, or nil.
+	Rollout *Rollout
+	// BootOutput is the pool's own setting, if it has one, and Reporting what follows from it and the cluster's.
+	BootOutput *bool
+	Reporting  Reporting
+	// Followers are the kinds of following stub that were handed out.
+	Followers []string
 
 	linkEpoch int64
 }
@@ -38,6 +45,10 @@ type Revision struct {
 	Author     string
 	// RollbackOf is the revision that a rollback copied, or 0.
 	RollbackOf uint32
+	// Activity is what machines have done with it.
+	Activity Activity
+	// IsCandidate says that it is or was on trial, and has not become current.
+	IsCandidate bool
 }
 
 // Source is the content that a pool's owner supplies. An owner is an object outside
@@ -84,8 +95,15 @@ func (c *core) poolOf(record records.Pool, cluster *recordv1.Cluster) Pool {
 		Autoscaler:         record.GetAutoscaler(),
 		AutoscalerDefaults: cluster.GetSettings().GetAutoscaler(),
 		Delivery:           deliveryOf(record.GetDelivery()),
-		Fetches:            c.fetches.total(record),
-		linkEpoch:          records.LinkEpoch(record.GetLinks()),
+		Fetches:            c.activity.fetchesOf(record),
+		Rollout:            rolloutOf(record.GetRollout()),
+		BootOutput:         record.BootOutput,
+		Reporting:          reportingOf(record.Pool, cluster.GetSettings()),
+		Followers:          record.GetFollowers(),
+		linkEpoch:          records.PinnedEpoch(record.GetLinks(), record.Digest()),
+	}
+	if record.HasRunningRollout() {
+		c.running.add(poolID{record.Cluster, record.Name})
 	}
 	if source := record.GetSource(); source != nil {
 		pool.Source = &Source{
@@ -119,13 +137,15 @@ func revisionOf(record *recordv1.Revision) Revision {
 		CreateTime: timeOf(record.GetTime()),
 		Author:     record.GetAuthor(),
 		RollbackOf: record.GetRollbackOf(),
+		Activity:   activityOf(record.GetActivity()),
 	}
 }
 
-func revisionsOf(found []*recordv1.Revision) []Revision {
+func revisionsOf(pool records.Pool, found []*recordv1.Revision) []Revision {
 	revisions := make([]Revision, len(found))
 	for i, record := range found {
 		revisions[i] = revisionOf(record)
+		revisions[i].IsCandidate = record == pool.Candidate()
 	}
 	return revisions
 }

@@ -22,10 +22,22 @@ type PoolWriter interface {
 	Apply(ctx context.Context, cluster string, origin Origin, writes []Write, dryRun bool) ([]Written, error)
 	// Delete drops all of a pool's revisions. Its following links end now, and its pinned links with the grace period.
 	Delete(ctx context.Context, target Target) error
-	// EditAutoscaler sets some of a pool's autoscaler options. The value "" unsets one.
-	EditAutoscaler(ctx context.Context, target Target, edits map[string]string) (Pool, error)
+	// Edit changes some of a pool's settings.
+	Edit(ctx context.Context, target Target, edits PoolEdits) (Pool, error)
+	// AddFollower notes that a following stub of this kind is about to be handed out. From then on, content that
+	// Options.CheckFollower refuses for it needs force. A revocation of all links without an overlap ends that.
+	AddFollower(ctx context.Context, target Target, kind string) error
 	// ReportDelivery stores an owner's reports, by pool name. It skips pools without an owner, and causes no event.
 	ReportDelivery(ctx context.Context, cluster string, reports map[string]Delivery) error
+}
+
+// PoolEdits are changes to a pool's settings.
+type PoolEdits struct {
+	// Autoscaler sets some of the options. The value "" unsets one.
+	Autoscaler map[string]string
+	// SetsBootOutput replaces the pool's own setting with BootOutput, which may be nil.
+	SetsBootOutput bool
+	BootOutput     *bool
 }
 
 type poolWriter struct{ *core }
@@ -38,17 +50,20 @@ func (w poolWriter) Delete(ctx context.Context, target Target) error {
 	return err
 }
 
-func (w poolWriter) EditAutoscaler(ctx context.Context, target Target, edits map[string]string) (Pool, error) {
+func (w poolWriter) Edit(ctx context.Context, target Target, edits PoolEdits) (Pool, error) {
 	return updatePool(ctx, w.db, target, txn.Options{}, func(tx *txn.Tx, pool records.Pool) (Pool, error) {
 		options := map[string]string{}
 		maps.Copy(options, pool.GetAutoscaler())
-		maps.Copy(options, edits)
+		maps.Copy(options, edits.Autoscaler)
 		maps.DeleteFunc(options, func(_, value string) bool { return value == "" })
-		changed, err := setAutoscaler(pool, options, Origin{})
-		if err != nil {
+		before := proto.CloneOf(pool.Pool)
+		if _, err := setAutoscaler(pool, options, Origin{}); err != nil {
 			return Pool{}, err
 		}
-		if changed {
+		if edits.SetsBootOutput {
+			pool.BootOutput = edits.BootOutput
+		}
+		if !proto.Equal(before, pool.Pool) {
 			records.SavePool(tx, pool, recordv1.Event_KIND_POOL_CHANGED)
 		}
 		return w.poolOf(pool, tx.Cluster), nil

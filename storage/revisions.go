@@ -12,6 +12,7 @@ import (
 // RevisionReader reads a pool's history. The revision number 0 means the current one.
 type RevisionReader interface {
 	// List returns up to limit of a pool's revisions with numbers below before, newest first.
+	// The pool's candidate is among them.
 	List(ctx context.Context, cluster, pool string, before uint32, limit int) ([]Revision, error)
 	// PoolAt returns a pool with the given revision in place of its current one.
 	PoolAt(ctx context.Context, cluster, pool string, number uint32) (Pool, error)
@@ -25,13 +26,21 @@ func (h revisionReader) List(ctx context.Context, cluster, name string, before u
 	if err := names.CheckCluster(cluster, name); err != nil {
 		return nil, err
 	}
+	// If this fails, the list only lacks the last few seconds.
+	_ = h.saveActivity(ctx, cluster)
 	return txn.Read(ctx, h.db, cluster, func(r *txn.Reader) ([]Revision, error) {
 		pool, _, err := records.LivePool(r, name)
 		if err != nil {
 			return nil, err
 		}
 		revisions, err := records.Revisions(r, pool, max(before, 1)-1, limit)
-		return revisionsOf(revisions), err
+		if err != nil {
+			return nil, err
+		}
+		if pool.Candidate().GetNumber() < before {
+			revisions = records.WithCandidate(pool, revisions)
+		}
+		return revisionsOf(pool, revisions[:min(len(revisions), limit)]), nil
 	})
 }
 

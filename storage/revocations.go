@@ -60,7 +60,7 @@ func (k *revocationKeeper) mergeLinks(id poolID, links *recordv1.Links) *recordv
 	defer k.mu.Unlock()
 	seen, _ := k.links.get(id)
 	merged := records.WithRevocationsOf(links, seen)
-	if merged.GetEpoch() != 0 {
+	if records.HasRevocations(merged) {
 		k.links.set(id, merged)
 	}
 	return merged

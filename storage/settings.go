@@ -11,6 +11,24 @@ type Settings struct {
 	Tolerations []policy.Toleration
 	// Autoscaler holds the defaults for Pool.Autoscaler.
 	Autoscaler map[string]string
+	// Reporting is what applies to a pool that does not say otherwise.
+	Reporting Reporting
+}
+
+// Reporting says which boot reports are wanted.
+type Reporting struct {
+	// Off means none at all.
+	Off bool
+	// Output asks for the end of a failed boot's output.
+	Output bool
+}
+
+func reportingOf(pool *recordv1.Pool, settings *recordv1.Settings) Reporting {
+	reporting := Reporting{Off: settings.GetDisableBootReports(), Output: settings.GetBootOutput()}
+	if pool != nil && pool.BootOutput != nil {
+		reporting.Output = pool.GetBootOutput()
+	}
+	return reporting
 }
 
 // AdmitFunc judges the next region and tolerations of a cluster. It returns the tolerations to store, or refuses.
@@ -34,7 +52,7 @@ func policySettingsOf(record *recordv1.Settings) policy.ClusterSettings {
 }
 
 func settingsOf(record *recordv1.Settings) Settings {
-	settings := Settings{Region: record.GetRegion(), Autoscaler: record.GetAutoscaler()}
+	settings := Settings{Region: record.GetRegion(), Autoscaler: record.GetAutoscaler(), Reporting: reportingOf(nil, record)}
 	for _, t := range record.GetTolerations() {
 		settings.Tolerations = append(settings.Tolerations, policy.Toleration{Key: t.GetKey(), Value: t.GetValue()})
 	}
@@ -42,7 +60,12 @@ func settingsOf(record *recordv1.Settings) Settings {
 }
 
 func (s Settings) record() *recordv1.Settings {
-	record := &recordv1.Settings{Region: s.Region, Autoscaler: s.Autoscaler}
+	record := &recordv1.Settings{
+		Region:             s.Region,
+		Autoscaler:         s.Autoscaler,
+		DisableBootReports: s.Reporting.Off,
+		BootOutput:         s.Reporting.Output,
+	}
 	for _, t := range s.Tolerations {
 		record.Tolerations = append(record.Tolerations, &recordv1.Toleration{Key: t.Key, Value: t.Value})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/bootstore/bootstore/storage/backend"
 	"github.com/bootstore/bootstore/storage/internal/backup"
 	"github.com/bootstore/bootstore/storage/internal/blob"
+	"github.com/bootstore/bootstore/storage/internal/bootlog"
 	"github.com/bootstore/bootstore/storage/internal/cache"
 	"github.com/bootstore/bootstore/storage/internal/changelog"
 	"github.com/bootstore/bootstore/storage/internal/gc"
@@ -35,6 +36,10 @@ type Options struct {
 	CacheBytes uint64
 	// Admit, if set, judges each change of a cluster's settings.
 	Admit AdmitFunc
+	// CheckFollower, if set, says why a following stub of some kind could not boot this content.
+	CheckFollower func(kind string, content []byte) error
+	// OnRolloutEnd, if set, is called when this replica has ended a rollout because of its machines.
+	OnRolloutEnd func(Pool)
 	// TempDir holds a backup, still sealed, while a restore checks it; "" means the system's folder.
 	TempDir string
 	// Now is the clock; nil means time.Now.
@@ -52,6 +57,8 @@ type Store struct {
 	History    HistoryEditor
 	Blobs      Blobs
 	Links      Links
+	Boots      Boots
+	Rollouts   Rollouts
 	Tokens     Tokens
 	Changes    Changes
 	Collector  Collector
@@ -63,15 +70,20 @@ type Store struct {
 	follower    *changelog.Follower
 	limiter     *cache.Limiter
 	revocations *revocationKeeper
+	reports     *reportQueue
 }
 
 // core is what the parts of a store share.
 type core struct {
-	db      *txn.DB
-	blobs   *blob.Store
-	fetches *fetchCounter
-	grace   time.Duration
-	admit   records.AdmitFunc
+	db       *txn.DB
+	blobs    *blob.Store
+	bootLog  *bootlog.Log
+	activity *activityCounter
+	// running holds the pools that this replica has seen with a running rollout.
+	running       poolIDSet
+	grace         time.Duration
+	admit         records.AdmitFunc
+	checkFollower func(kind string, content []byte) error
 }
 
 func (c *core) graceEnd(tx *txn.Tx) int64 { return tx.Now + c.grace.Milliseconds() }
@@ -90,17 +102,22 @@ func Open(ctx context.Context, b backend.Backend, options Options) (*Store, erro
 	keeper := header.NewKeeper(db, options.Keys)
 	guarded.header = keeper
 	limiter := cache.NewLimiter(follower.Ready)
+	blobStore := blob.NewStore(db, keeper, limiter, cmp.Or(options.CacheBytes, DefaultCacheBytes))
 	shared := &core{
-		db:      db,
-		blobs:   blob.NewStore(db, keeper, limiter, cmp.Or(options.CacheBytes, DefaultCacheBytes)),
-		fetches: newFetchCounter(),
-		grace:   options.Grace,
-		admit:   options.Admit.onRecords,
+		db:            db,
+		blobs:         blobStore,
+		bootLog:       &bootlog.Log{DB: db, Sealer: blobStore},
+		activity:      newActivityCounter(),
+		checkFollower: options.CheckFollower,
+		grace:         options.Grace,
+		admit:         options.Admit.onRecords,
 	}
 	revocations := startRevocationKeeper(db, logger)
 	links := newLinks(shared, limiter, follower.Ready, revocations)
+	rollouts := rollouts{links: links, onEnd: options.OnRolloutEnd}
+	reports := startReportQueue(shared, logger)
 	tokens := newTokens(db, limiter, follower, revocations)
-	collector := &gc.Collector{DB: db, Blobs: shared.blobs, Grace: options.Grace}
+	collector := &gc.Collector{DB: db, Blobs: shared.blobs, Boots: shared.bootLog, Grace: options.Grace}
 	clusters := clusters{core: shared, collector: collector}
 	archiver := &backup.Archiver{
 		DB: db, Blobs: shared.blobs, Header: keeper, Admit: shared.admit, Grace: options.Grace, TempDir: options.TempDir,
@@ -113,6 +130,8 @@ func Open(ctx context.Context, b backend.Backend, options Options) (*Store, erro
 		History:     historyEditor{shared},
 		Blobs:       blobs{shared},
 		Links:       links,
+		Boots:       newBoots(rollouts, reports),
+		Rollouts:    rollouts,
 		Tokens:      tokens,
 		Changes:     changes{follower},
 		Collector:   collector,
@@ -123,6 +142,7 @@ func Open(ctx context.Context, b backend.Backend, options Options) (*Store, erro
 		follower:    follower,
 		limiter:     limiter,
 		revocations: revocations,
+		reports:     reports,
 	}
 	if err := follower.Start(ctx, keeper.Reload, revocations, shared.blobs, links, tokens); err != nil {
 		s.Close()
@@ -149,6 +169,7 @@ func (s *Store) Stats() Stats {
 
 // Close ends all watches and waits for background work. Later writes fail.
 func (s *Store) Close() {
+	s.reports.close()
 	s.follower.Close()
 	s.revocations.close()
 	s.db.Close()

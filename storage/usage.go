@@ -52,7 +52,7 @@ func (m *usageMeter) addRecord(table *schema.Table, name string, value []byte) e
 	case schema.Revisions:
 		revision, err := txn.Decode[recordv1.Revision](table.Key(name), value)
 		// The record of a dropped revision stays until the next collection.
-		pool := m.pools[schema.PoolOfRevision(name)]
+		pool := m.pools[schema.PoolOf(name)]
 		if number := revision.GetNumber(); number != pool.Revision() && pool.HasRevision(number) {
 			m.addRevision(revision)
 		}

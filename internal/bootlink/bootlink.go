@@ -1,8 +1,9 @@
 // Package bootlink turns boot links into signed text and back.
 //
 // A link is unpadded base64url of: a byte of flags, the epoch and the expiry
-// (uvarints), the digest unless the link follows, the cluster's length (a byte),
-// the cluster, the pool, and the first 16 bytes of an HMAC-SHA-256 of all that.
+// (uvarints), the digest unless the link follows, the nonce of a one-time link (8 bytes),
+// the machine of a machine link and then the cluster (each after its length, a byte),
+// the pool, and the first 16 bytes of an HMAC-SHA-256 of all that.
 // Links sit in launch templates for months, so this format is stored data.
 package bootlink
 
@@ -15,8 +16,10 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bootstore/bootstore/internal/digest"
+	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/keyring"
 )
 
@@ -30,15 +33,33 @@ type Link struct {
 	Digest digest.Digest
 	// Expiry is when the link ends, in Unix seconds; 0 for never.
 	Expiry int64
+	// Machine is the name of the one machine that the link is for, or "". See CheckMachine.
+	Machine string
+	// Nonce is a random number other than 0 in a one-time link.
+	Nonce uint64
+}
+
+// MaxMachineLength is that of the longest host name.
+const MaxMachineLength = 253
+
+// CheckMachine refuses a name that a link cannot carry. Any other text is allowed, so its users must escape it.
+func CheckMachine(name string) error {
+	if len(name) > MaxMachineLength || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+		return errdefs.Invalid.Errorf("a machine's name must be text in UTF-8, of at most %d bytes", MaxMachineLength)
+	}
+	return nil
 }
 
 const (
 	// The high four bits of the flags are the version of the format, which is 1.
-	flagsPinned    = 0x10
-	flagsFollowing = 0x11
-	macSize        = 16
+	flagsVersion = 0x10
+	flagFollow   = 0x01
+	flagMachine  = 0x02
+	flagOnce     = 0x04
+	nonceSize    = 8
+	macSize      = 16
 	// maxRawSize is more than the size of any decoded link, even with the whole HMAC.
-	maxRawSize = 256
+	maxRawSize = 512
 )
 
 // Strict decoding allows one spelling for each link, so no changed link works.
@@ -46,16 +67,23 @@ var encoding = base64.RawURLEncoding.Strict()
 
 // Sign returns the text of a link.
 func Sign(key *keyring.Secret, link Link) string {
-	flags := byte(flagsPinned)
-	if link.Follow {
-		flags = flagsFollowing
-	}
 	body := make([]byte, 0, maxRawSize)
-	body = append(body, flags)
+	body = append(body, flagsVersion)
 	body = binary.AppendUvarint(body, uint64(link.Epoch))
 	body = binary.AppendUvarint(body, uint64(link.Expiry))
-	if !link.Follow {
+	if link.Follow {
+		body[0] |= flagFollow
+	} else {
 		body = append(body, link.Digest[:]...)
+	}
+	if link.Nonce != 0 {
+		body[0] |= flagOnce
+		body = binary.BigEndian.AppendUint64(body, link.Nonce)
+	}
+	if link.Machine != "" {
+		body[0] |= flagMachine
+		body = append(body, byte(len(link.Machine)))
+		body = append(body, link.Machine...)
 	}
 	body = append(body, byte(len(link.Cluster)))
 	body = append(body, link.Cluster...)
@@ -73,7 +101,7 @@ func Verify(key *keyring.Secret, text []byte) (Link, bool) {
 	size := encoding.DecodedLen(len(text))
 	raw, err := encoding.AppendDecode(make([]byte, 0, size+sha256.Size), text)
 	// The decoder skips line ends, which shows as a shorter result.
-	if err != nil || len(raw) != size || size <= macSize {
+	if err != nil || encoding.EncodedLen(len(raw)) != len(text) || size <= macSize {
 		return Link{}, false
 	}
 	body, mac := raw[:size-macSize], raw[size-macSize:]
@@ -87,10 +115,10 @@ func Verify(key *keyring.Secret, text []byte) (Link, bool) {
 // parse reads a link without its HMAC. The body must not be empty.
 func parse(body []byte) (Link, bool) {
 	flags, rest := body[0], body[1:]
-	if flags != flagsPinned && flags != flagsFollowing {
+	if flags&^(flagFollow|flagMachine|flagOnce) != flagsVersion {
 		return Link{}, false
 	}
-	link := Link{Follow: flags == flagsFollowing}
+	link := Link{Follow: flags&flagFollow != 0}
 	for _, field := range [...]*int64{&link.Epoch, &link.Expiry} {
 		value, size := binary.Uvarint(rest)
 		if size <= 0 {
@@ -103,17 +131,35 @@ func parse(body []byte) (Link, bool) {
 		size := copy(link.Digest[:], rest)
 		rest = rest[size:]
 	}
-	if len(rest) == 0 {
+	if flags&flagOnce != 0 {
+		if len(rest) < nonceSize {
+			return Link{}, false
+		}
+		link.Nonce = binary.BigEndian.Uint64(rest)
+		rest = rest[nonceSize:]
+	}
+	names := string(rest)
+	var ok bool
+	if flags&flagMachine != 0 {
+		link.Machine, names, ok = cutName(names)
+		if !ok {
+			return Link{}, false
+		}
+	}
+	link.Cluster, link.Pool, ok = cutName(names)
+	if !ok {
 		return Link{}, false
 	}
-	clusterLength := int(rest[0])
-	names := string(rest[1:])
-	if clusterLength > len(names) {
-		return Link{}, false
-	}
-	link.Cluster = names[:clusterLength]
-	link.Pool = names[clusterLength:]
 	return link, true
+}
+
+// cutName takes a name, which follows its length, from the start of a text.
+func cutName(text string) (name, rest string, ok bool) {
+	if text == "" || int(text[0]) >= len(text) {
+		return "", "", false
+	}
+	end := 1 + int(text[0])
+	return text[1:end], text[end:], true
 }
 
 // BaseURL is the address at which machines reach the boot listener, without a final slash.

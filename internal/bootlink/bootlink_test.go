@@ -21,7 +21,10 @@ var samples = []Link{
 		Epoch:   math.MaxInt64,
 		Expiry:  math.MaxInt64,
 		Digest:  digest.Of([]byte("x")),
+		Machine: strings.Repeat("m", MaxMachineLength),
+		Nonce:   math.MaxUint64,
 	},
+	{Cluster: "c", Pool: "p", Follow: true, Machine: "'$(id)\n\x1b[2J/é"},
 }
 
 func TestOnlyTheExactTextVerifies(t *testing.T) {

@@ -35,8 +35,8 @@ var requiredRoles = map[protoreflect.Name]bootstorev1.Role{
 	"ResolvePools": read, "ListRevisions": read, "GetBootLink": read, "GetBlob": read, "Watch": read, "GetStub": read,
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write, "RollbackPool": write,
 	"PrunePool": write, "RevokeLinks": write, "PutBlob": write, "UpdatePool": write, "ReportDelivery": write,
-	"ReleaseCluster": write,
-	"DeleteCluster":  admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
+	"ReleaseCluster": write, "PromoteRollout": write, "AbortRollout": write, "ListBoots": read,
+	"DeleteCluster": admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
 	"Verify": admin, "Backup": admin, "Restore": admin, "RotateKey": admin,
 }
 

@@ -23,6 +23,120 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The states of a boot.
+type BootState int32
+
+const (
+	// Not a state.
+	BootState_BOOT_STATE_UNSPECIFIED BootState = 0
+	// The machine has the payload, and has not said how the boot ended.
+	BootState_BOOT_STATE_STARTED BootState = 1
+	// The payload ran without an error.
+	BootState_BOOT_STATE_SUCCEEDED BootState = 2
+	// The payload failed.
+	BootState_BOOT_STATE_FAILED BootState = 3
+)
+
+// Enum value maps for BootState.
+var (
+	BootState_name = map[int32]string{
+		0: "BOOT_STATE_UNSPECIFIED",
+		1: "BOOT_STATE_STARTED",
+		2: "BOOT_STATE_SUCCEEDED",
+		3: "BOOT_STATE_FAILED",
+	}
+	BootState_value = map[string]int32{
+		"BOOT_STATE_UNSPECIFIED": 0,
+		"BOOT_STATE_STARTED":     1,
+		"BOOT_STATE_SUCCEEDED":   2,
+		"BOOT_STATE_FAILED":      3,
+	}
+)
+
+func (x BootState) Enum() *BootState {
+	p := new(BootState)
+	*p = x
+	return p
+}
+
+func (x BootState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (BootState) Descriptor() protoreflect.EnumDescriptor {
+	return file_bootstore_v1_resources_proto_enumTypes[0].Descriptor()
+}
+
+func (BootState) Type() protoreflect.EnumType {
+	return &file_bootstore_v1_resources_proto_enumTypes[0]
+}
+
+func (x BootState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use BootState.Descriptor instead.
+func (BootState) EnumDescriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{0}
+}
+
+// The states of a rollout.
+type RolloutState int32
+
+const (
+	// Not a state.
+	RolloutState_ROLLOUT_STATE_UNSPECIFIED RolloutState = 0
+	// The first machines with a following stub get the candidate.
+	RolloutState_ROLLOUT_STATE_RUNNING RolloutState = 1
+	// The candidate became the current revision.
+	RolloutState_ROLLOUT_STATE_PROMOTED RolloutState = 2
+	// The candidate was withdrawn.
+	RolloutState_ROLLOUT_STATE_ABORTED RolloutState = 3
+)
+
+// Enum value maps for RolloutState.
+var (
+	RolloutState_name = map[int32]string{
+		0: "ROLLOUT_STATE_UNSPECIFIED",
+		1: "ROLLOUT_STATE_RUNNING",
+		2: "ROLLOUT_STATE_PROMOTED",
+		3: "ROLLOUT_STATE_ABORTED",
+	}
+	RolloutState_value = map[string]int32{
+		"ROLLOUT_STATE_UNSPECIFIED": 0,
+		"ROLLOUT_STATE_RUNNING":     1,
+		"ROLLOUT_STATE_PROMOTED":    2,
+		"ROLLOUT_STATE_ABORTED":     3,
+	}
+)
+
+func (x RolloutState) Enum() *RolloutState {
+	p := new(RolloutState)
+	*p = x
+	return p
+}
+
+func (x RolloutState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RolloutState) Descriptor() protoreflect.EnumDescriptor {
+	return file_bootstore_v1_resources_proto_enumTypes[1].Descriptor()
+}
+
+func (RolloutState) Type() protoreflect.EnumType {
+	return &file_bootstore_v1_resources_proto_enumTypes[1]
+}
+
+func (x RolloutState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RolloutState.Descriptor instead.
+func (RolloutState) EnumDescriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{1}
+}
+
 // What a token may do. Each role includes those before it.
 type Role int32
 
@@ -64,11 +178,11 @@ func (x Role) String() string {
 }
 
 func (Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_bootstore_v1_resources_proto_enumTypes[0].Descriptor()
+	return file_bootstore_v1_resources_proto_enumTypes[2].Descriptor()
 }
 
 func (Role) Type() protoreflect.EnumType {
-	return &file_bootstore_v1_resources_proto_enumTypes[0]
+	return &file_bootstore_v1_resources_proto_enumTypes[2]
 }
 
 func (x Role) Number() protoreflect.EnumNumber {
@@ -77,7 +191,7 @@ func (x Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Role.Descriptor instead.
 func (Role) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{0}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{2}
 }
 
 // Reasons in the google.rpc.ErrorInfo of an error whose code alone is ambiguous.
@@ -125,11 +239,11 @@ func (x ErrorReason) String() string {
 }
 
 func (ErrorReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_bootstore_v1_resources_proto_enumTypes[1].Descriptor()
+	return file_bootstore_v1_resources_proto_enumTypes[3].Descriptor()
 }
 
 func (ErrorReason) Type() protoreflect.EnumType {
-	return &file_bootstore_v1_resources_proto_enumTypes[1]
+	return &file_bootstore_v1_resources_proto_enumTypes[3]
 }
 
 func (x ErrorReason) Number() protoreflect.EnumNumber {
@@ -138,7 +252,7 @@ func (x ErrorReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ErrorReason.Descriptor instead.
 func (ErrorReason) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{1}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{3}
 }
 
 // The kinds of change.
@@ -157,6 +271,14 @@ const (
 	Event_TYPE_CLUSTER_CHANGED Event_Type = 4
 	// A cluster was deleted.
 	Event_TYPE_CLUSTER_DELETED Event_Type = 5
+	// A rollout began. In this type and the next two, the revision is the candidate.
+	Event_TYPE_ROLLOUT_STARTED Event_Type = 6
+	// A candidate became the current revision.
+	Event_TYPE_ROLLOUT_PROMOTED Event_Type = 7
+	// A candidate was withdrawn.
+	Event_TYPE_ROLLOUT_ABORTED Event_Type = 8
+	// One or more boots of the revision failed. ListBoots has them.
+	Event_TYPE_BOOTS_FAILED Event_Type = 9
 )
 
 // Enum value maps for Event_Type.
@@ -168,14 +290,22 @@ var (
 		3: "TYPE_LINKS_REVOKED",
 		4: "TYPE_CLUSTER_CHANGED",
 		5: "TYPE_CLUSTER_DELETED",
+		6: "TYPE_ROLLOUT_STARTED",
+		7: "TYPE_ROLLOUT_PROMOTED",
+		8: "TYPE_ROLLOUT_ABORTED",
+		9: "TYPE_BOOTS_FAILED",
 	}
 	Event_Type_value = map[string]int32{
-		"TYPE_UNSPECIFIED":     0,
-		"TYPE_POOL_CHANGED":    1,
-		"TYPE_POOL_DELETED":    2,
-		"TYPE_LINKS_REVOKED":   3,
-		"TYPE_CLUSTER_CHANGED": 4,
-		"TYPE_CLUSTER_DELETED": 5,
+		"TYPE_UNSPECIFIED":      0,
+		"TYPE_POOL_CHANGED":     1,
+		"TYPE_POOL_DELETED":     2,
+		"TYPE_LINKS_REVOKED":    3,
+		"TYPE_CLUSTER_CHANGED":  4,
+		"TYPE_CLUSTER_DELETED":  5,
+		"TYPE_ROLLOUT_STARTED":  6,
+		"TYPE_ROLLOUT_PROMOTED": 7,
+		"TYPE_ROLLOUT_ABORTED":  8,
+		"TYPE_BOOTS_FAILED":     9,
 	}
 )
 
@@ -190,11 +320,11 @@ func (x Event_Type) String() string {
 }
 
 func (Event_Type) Descriptor() protoreflect.EnumDescriptor {
-	return file_bootstore_v1_resources_proto_enumTypes[2].Descriptor()
+	return file_bootstore_v1_resources_proto_enumTypes[4].Descriptor()
 }
 
 func (Event_Type) Type() protoreflect.EnumType {
-	return &file_bootstore_v1_resources_proto_enumTypes[2]
+	return &file_bootstore_v1_resources_proto_enumTypes[4]
 }
 
 func (x Event_Type) Number() protoreflect.EnumNumber {
@@ -203,7 +333,7 @@ func (x Event_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Type.Descriptor instead.
 func (Event_Type) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{12, 0}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{15, 0}
 }
 
 // A tenant: the scope of access, deduplication and atomic writes.
@@ -224,7 +354,11 @@ type Cluster struct {
 	// The UID of the Shoot whose pools were adopted, if any. Output only.
 	ShootUid string `protobuf:"bytes,7,opt,name=shoot_uid,json=shootUid,proto3" json:"shoot_uid,omitempty"`
 	// Set once the Shoot has left its seed: when the cluster is released, unless a seed adopts its pools again. Output only.
-	ReleaseTime   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=release_time,json=releaseTime,proto3" json:"release_time,omitempty"`
+	ReleaseTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=release_time,json=releaseTime,proto3" json:"release_time,omitempty"`
+	// New stubs send no boot reports, and those of earlier stubs are not kept.
+	DisableBootReports bool `protobuf:"varint,9,opt,name=disable_boot_reports,json=disableBootReports,proto3" json:"disable_boot_reports,omitempty"`
+	// Keep the end of a failed boot's output, for pools that do not say otherwise.
+	BootOutput    bool `protobuf:"varint,10,opt,name=boot_output,json=bootOutput,proto3" json:"boot_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +447,20 @@ func (x *Cluster) GetReleaseTime() *timestamppb.Timestamp {
 		return x.ReleaseTime
 	}
 	return nil
+}
+
+func (x *Cluster) GetDisableBootReports() bool {
+	if x != nil {
+		return x.DisableBootReports
+	}
+	return false
+}
+
+func (x *Cluster) GetBootOutput() bool {
+	if x != nil {
+		return x.BootOutput
+	}
+	return false
 }
 
 // Allows a cluster into a deployment that has the matching taint.
@@ -415,9 +563,17 @@ type Pool struct {
 	Delivery *Delivery `protobuf:"bytes,20,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	// What in the written content would probably not do what its author meant. Only replies to writes set it.
 	// An adoption is never refused for its content, so its reply also has here what another write is refused for.
-	Warnings      []string `protobuf:"bytes,21,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Warnings []string `protobuf:"bytes,21,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// How the boots of the current revision ended.
+	Boots *BootCounts `protobuf:"bytes,22,opt,name=boots,proto3" json:"boots,omitempty"`
+	// The latest canary rollout, if there was one.
+	Rollout *Rollout `protobuf:"bytes,23,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// Whether to keep the end of a failed boot's output. If it is not set, the cluster's setting applies.
+	BootOutput *bool `protobuf:"varint,24,opt,name=boot_output,json=bootOutput,proto3,oneof" json:"boot_output,omitempty"`
+	// The revision that the write replaced, which pinned stubs go on serving. Only replies to writes set it.
+	PreviousRevision *uint32 `protobuf:"varint,25,opt,name=previous_revision,json=previousRevision,proto3,oneof" json:"previous_revision,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Pool) Reset() {
@@ -597,6 +753,298 @@ func (x *Pool) GetWarnings() []string {
 	return nil
 }
 
+func (x *Pool) GetBoots() *BootCounts {
+	if x != nil {
+		return x.Boots
+	}
+	return nil
+}
+
+func (x *Pool) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *Pool) GetBootOutput() bool {
+	if x != nil && x.BootOutput != nil {
+		return *x.BootOutput
+	}
+	return false
+}
+
+func (x *Pool) GetPreviousRevision() uint32 {
+	if x != nil && x.PreviousRevision != nil {
+		return *x.PreviousRevision
+	}
+	return 0
+}
+
+// How boots ended, as their machines reported.
+type BootCounts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many succeeded.
+	Succeeded uint32 `protobuf:"varint,1,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	// How many failed.
+	Failed        uint32 `protobuf:"varint,2,opt,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BootCounts) Reset() {
+	*x = BootCounts{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BootCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BootCounts) ProtoMessage() {}
+
+func (x *BootCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BootCounts.ProtoReflect.Descriptor instead.
+func (*BootCounts) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BootCounts) GetSucceeded() uint32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *BootCounts) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+// What a machine has reported about one boot. Whoever has a boot link can send it, so its texts are untrusted.
+type Boot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that the stub was made for or given, and else the host name.
+	Machine string `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	// The revision that the machine booted, or 0 if the pool no longer had that content.
+	Revision uint32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How far the boot has got.
+	State BootState `protobuf:"varint,3,opt,name=state,proto3,enum=bootstore.v1.BootState" json:"state,omitempty"`
+	// The exit status, once the boot has ended.
+	ExitStatus int32 `protobuf:"varint,4,opt,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
+	// When the machine reported that it has the payload.
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// When it reported how the boot ended.
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The end of a failed boot's output, if the pool or its cluster keeps that.
+	Output string `protobuf:"bytes,7,opt,name=output,proto3" json:"output,omitempty"`
+	// The boot's place in the pool's list. It gets a higher one when it ends.
+	Position      uint64 `protobuf:"varint,8,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Boot) Reset() {
+	*x = Boot{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Boot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Boot) ProtoMessage() {}
+
+func (x *Boot) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Boot.ProtoReflect.Descriptor instead.
+func (*Boot) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Boot) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *Boot) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Boot) GetState() BootState {
+	if x != nil {
+		return x.State
+	}
+	return BootState_BOOT_STATE_UNSPECIFIED
+}
+
+func (x *Boot) GetExitStatus() int32 {
+	if x != nil {
+		return x.ExitStatus
+	}
+	return 0
+}
+
+func (x *Boot) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *Boot) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
+func (x *Boot) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Boot) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+// The trial of a candidate revision on a few machines.
+type Rollout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The state.
+	State RolloutState `protobuf:"varint,1,opt,name=state,proto3,enum=bootstore.v1.RolloutState" json:"state,omitempty"`
+	// The candidate's revision.
+	Revision uint32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many machines get the candidate, and must succeed.
+	Canary uint32 `protobuf:"varint,3,opt,name=canary,proto3" json:"canary,omitempty"`
+	// How many have got it.
+	Started uint32 `protobuf:"varint,4,opt,name=started,proto3" json:"started,omitempty"`
+	// How many of them have succeeded.
+	Succeeded uint32 `protobuf:"varint,5,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	// How long each may stay silent.
+	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Why the rollout ended. It may quote a machine's name, which is untrusted text.
+	Reason        string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Rollout) GetState() RolloutState {
+	if x != nil {
+		return x.State
+	}
+	return RolloutState_ROLLOUT_STATE_UNSPECIFIED
+}
+
+func (x *Rollout) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Rollout) GetCanary() uint32 {
+	if x != nil {
+		return x.Canary
+	}
+	return 0
+}
+
+func (x *Rollout) GetStarted() uint32 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *Rollout) GetSucceeded() uint32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *Rollout) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Rollout) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // The options of the cluster autoscaler for one pool. Zero is a value, not "unset".
 type AutoscalerOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -616,7 +1064,7 @@ type AutoscalerOptions struct {
 
 func (x *AutoscalerOptions) Reset() {
 	*x = AutoscalerOptions{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +1076,7 @@ func (x *AutoscalerOptions) String() string {
 func (*AutoscalerOptions) ProtoMessage() {}
 
 func (x *AutoscalerOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[3]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +1089,7 @@ func (x *AutoscalerOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AutoscalerOptions.ProtoReflect.Descriptor instead.
 func (*AutoscalerOptions) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{3}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AutoscalerOptions) GetScaleDownUtilizationThreshold() float64 {
@@ -694,7 +1142,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +1154,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[4]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +1167,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{4}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Delivery) GetRevision() uint32 {
@@ -760,7 +1208,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +1220,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[5]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +1233,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{5}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Source) GetWorker() string {
@@ -832,14 +1280,22 @@ type Revision struct {
 	// The name of the token that made it.
 	Author string `protobuf:"bytes,6,opt,name=author,proto3" json:"author,omitempty"`
 	// The revision that a rollback copied, or 0.
-	RollbackOf    uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
+	RollbackOf uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
+	// How its boots ended. Boots count for the newest revision that has their content.
+	Boots *BootCounts `protobuf:"bytes,8,opt,name=boots,proto3" json:"boots,omitempty"`
+	// How often machines have fetched it. Other replicas' fetches show within seconds.
+	FetchCount uint32 `protobuf:"varint,9,opt,name=fetch_count,json=fetchCount,proto3" json:"fetch_count,omitempty"`
+	// When a machine last did.
+	LastFetchTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
+	// It is the candidate of the pool's rollout, and has not become current.
+	Candidate     bool `protobuf:"varint,11,opt,name=candidate,proto3" json:"candidate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +1307,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[6]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1320,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{6}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Revision) GetRevision() uint32 {
@@ -916,6 +1372,34 @@ func (x *Revision) GetRollbackOf() uint32 {
 	return 0
 }
 
+func (x *Revision) GetBoots() *BootCounts {
+	if x != nil {
+		return x.Boots
+	}
+	return nil
+}
+
+func (x *Revision) GetFetchCount() uint32 {
+	if x != nil {
+		return x.FetchCount
+	}
+	return 0
+}
+
+func (x *Revision) GetLastFetchTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastFetchTime
+	}
+	return nil
+}
+
+func (x *Revision) GetCandidate() bool {
+	if x != nil {
+		return x.Candidate
+	}
+	return false
+}
+
 // Immutable bytes, named by their digest.
 type Blob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -931,7 +1415,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1427,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[7]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1440,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Blob) GetDigest() string {
@@ -997,7 +1481,7 @@ type BootLink struct {
 
 func (x *BootLink) Reset() {
 	*x = BootLink{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1009,7 +1493,7 @@ func (x *BootLink) String() string {
 func (*BootLink) ProtoMessage() {}
 
 func (x *BootLink) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[8]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1022,7 +1506,7 @@ func (x *BootLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BootLink.ProtoReflect.Descriptor instead.
 func (*BootLink) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BootLink) GetUrl() string {
@@ -1068,7 +1552,7 @@ type Stub struct {
 
 func (x *Stub) Reset() {
 	*x = Stub{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1564,7 @@ func (x *Stub) String() string {
 func (*Stub) ProtoMessage() {}
 
 func (x *Stub) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[9]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1577,7 @@ func (x *Stub) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stub.ProtoReflect.Descriptor instead.
 func (*Stub) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Stub) GetStub() []byte {
@@ -1136,7 +1620,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1632,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[10]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1645,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Usage) GetLogicalBytes() uint64 {
@@ -1218,7 +1702,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1714,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[11]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1727,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{11}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Token) GetName() string {
@@ -1300,7 +1784,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1796,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_resources_proto_msgTypes[12]
+	mi := &file_bootstore_v1_resources_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1809,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{12}
+	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Event) GetType() Event_Type {
@@ -1367,7 +1851,7 @@ var File_bootstore_v1_resources_proto protoreflect.FileDescriptor
 
 const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n" +
+	"\x1cbootstore/v1/resources.proto\x12\fbootstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12:\n" +
@@ -1378,11 +1862,15 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\vcreate_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x1b\n" +
 	"\tshoot_uid\x18\a \x01(\tR\bshootUid\x12=\n" +
-	"\frelease_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\vreleaseTime\"4\n" +
+	"\frelease_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\vreleaseTime\x120\n" +
+	"\x14disable_boot_reports\x18\t \x01(\bR\x12disableBootReports\x12\x1f\n" +
+	"\vboot_output\x18\n" +
+	" \x01(\bR\n" +
+	"bootOutput\"4\n" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xd0\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xaf\t\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x16\n" +
@@ -1409,7 +1897,12 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"autoscaler\x12z\n" +
 	"\x1emachine_deployment_annotations\x18\x13 \x03(\v24.bootstore.v1.Pool.MachineDeploymentAnnotationsEntryR\x1cmachineDeploymentAnnotations\x122\n" +
 	"\bdelivery\x18\x14 \x01(\v2\x16.bootstore.v1.DeliveryR\bdelivery\x12\x1a\n" +
-	"\bwarnings\x18\x15 \x03(\tR\bwarnings\x1aO\n" +
+	"\bwarnings\x18\x15 \x03(\tR\bwarnings\x12.\n" +
+	"\x05boots\x18\x16 \x01(\v2\x18.bootstore.v1.BootCountsR\x05boots\x12/\n" +
+	"\arollout\x18\x17 \x01(\v2\x15.bootstore.v1.RolloutR\arollout\x12$\n" +
+	"\vboot_output\x18\x18 \x01(\bH\x04R\n" +
+	"bootOutput\x88\x01\x01\x120\n" +
+	"\x11previous_revision\x18\x19 \x01(\rH\x05R\x10previousRevision\x88\x01\x01\x1aO\n" +
 	"!MachineDeploymentAnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
@@ -1418,7 +1911,32 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"_unchangedB\a\n" +
 	"\x05_stubB\x11\n" +
-	"\x0f_no_stub_reason\"\xfc\x03\n" +
+	"\x0f_no_stub_reasonB\x0e\n" +
+	"\f_boot_outputB\x14\n" +
+	"\x12_previous_revision\"B\n" +
+	"\n" +
+	"BootCounts\x12\x1c\n" +
+	"\tsucceeded\x18\x01 \x01(\rR\tsucceeded\x12\x16\n" +
+	"\x06failed\x18\x02 \x01(\rR\x06failed\"\xb2\x02\n" +
+	"\x04Boot\x12\x18\n" +
+	"\amachine\x18\x01 \x01(\tR\amachine\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\rR\brevision\x12-\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x17.bootstore.v1.BootStateR\x05state\x12\x1f\n" +
+	"\vexit_status\x18\x04 \x01(\x05R\n" +
+	"exitStatus\x129\n" +
+	"\n" +
+	"start_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
+	"\bend_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x16\n" +
+	"\x06output\x18\a \x01(\tR\x06output\x12\x1a\n" +
+	"\bposition\x18\b \x01(\x04R\bposition\"\xf4\x01\n" +
+	"\aRollout\x120\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x1a.bootstore.v1.RolloutStateR\x05state\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\rR\brevision\x12\x16\n" +
+	"\x06canary\x18\x03 \x01(\rR\x06canary\x12\x18\n" +
+	"\astarted\x18\x04 \x01(\rR\astarted\x12\x1c\n" +
+	"\tsucceeded\x18\x05 \x01(\rR\tsucceeded\x123\n" +
+	"\atimeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x16\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\xfc\x03\n" +
 	"\x11AutoscalerOptions\x12L\n" +
 	" scale_down_utilization_threshold\x18\x01 \x01(\x01H\x00R\x1dscaleDownUtilizationThreshold\x88\x01\x01\x12S\n" +
 	"$scale_down_gpu_utilization_threshold\x18\x02 \x01(\x01H\x01R scaleDownGpuUtilizationThreshold\x88\x01\x01\x12R\n" +
@@ -1439,7 +1957,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x04 \x01(\x03R\n" +
-	"generation\"\xe0\x01\n" +
+	"generation\"\x93\x03\n" +
 	"\bRevision\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
@@ -1449,7 +1967,13 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"createTime\x12\x16\n" +
 	"\x06author\x18\x06 \x01(\tR\x06author\x12\x1f\n" +
 	"\vrollback_of\x18\a \x01(\rR\n" +
-	"rollbackOf\"T\n" +
+	"rollbackOf\x12.\n" +
+	"\x05boots\x18\b \x01(\v2\x18.bootstore.v1.BootCountsR\x05boots\x12\x1f\n" +
+	"\vfetch_count\x18\t \x01(\rR\n" +
+	"fetchCount\x12B\n" +
+	"\x0flast_fetch_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rlastFetchTime\x12\x1c\n" +
+	"\tcandidate\x18\v \x01(\bR\tcandidate\"T\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x17\n" +
@@ -1478,20 +2002,34 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x1b\n" +
 	"\x06secret\x18\x05 \x01(\tH\x00R\x06secret\x88\x01\x01B\t\n" +
-	"\a_secret\"\xb0\x02\n" +
+	"\a_secret\"\x96\x03\n" +
 	"\x05Event\x12,\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x18.bootstore.v1.Event.TypeR\x04type\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x03 \x01(\tR\x04pool\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\rR\brevision\x12\x16\n" +
-	"\x06digest\x18\x05 \x01(\tR\x06digest\"\x96\x01\n" +
+	"\x06digest\x18\x05 \x01(\tR\x06digest\"\xfc\x01\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11TYPE_POOL_CHANGED\x10\x01\x12\x15\n" +
 	"\x11TYPE_POOL_DELETED\x10\x02\x12\x16\n" +
 	"\x12TYPE_LINKS_REVOKED\x10\x03\x12\x18\n" +
 	"\x14TYPE_CLUSTER_CHANGED\x10\x04\x12\x18\n" +
-	"\x14TYPE_CLUSTER_DELETED\x10\x05*K\n" +
+	"\x14TYPE_CLUSTER_DELETED\x10\x05\x12\x18\n" +
+	"\x14TYPE_ROLLOUT_STARTED\x10\x06\x12\x19\n" +
+	"\x15TYPE_ROLLOUT_PROMOTED\x10\a\x12\x18\n" +
+	"\x14TYPE_ROLLOUT_ABORTED\x10\b\x12\x15\n" +
+	"\x11TYPE_BOOTS_FAILED\x10\t*p\n" +
+	"\tBootState\x12\x1a\n" +
+	"\x16BOOT_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12BOOT_STATE_STARTED\x10\x01\x12\x18\n" +
+	"\x14BOOT_STATE_SUCCEEDED\x10\x02\x12\x15\n" +
+	"\x11BOOT_STATE_FAILED\x10\x03*\x7f\n" +
+	"\fRolloutState\x12\x1d\n" +
+	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1a\n" +
+	"\x16ROLLOUT_STATE_PROMOTED\x10\x02\x12\x19\n" +
+	"\x15ROLLOUT_STATE_ABORTED\x10\x03*K\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tROLE_READ\x10\x01\x12\x0e\n" +
@@ -1518,53 +2056,67 @@ func file_bootstore_v1_resources_proto_rawDescGZIP() []byte {
 	return file_bootstore_v1_resources_proto_rawDescData
 }
 
-var file_bootstore_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_bootstore_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_bootstore_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_bootstore_v1_resources_proto_goTypes = []any{
-	(Role)(0),                     // 0: bootstore.v1.Role
-	(ErrorReason)(0),              // 1: bootstore.v1.ErrorReason
-	(Event_Type)(0),               // 2: bootstore.v1.Event.Type
-	(*Cluster)(nil),               // 3: bootstore.v1.Cluster
-	(*Toleration)(nil),            // 4: bootstore.v1.Toleration
-	(*Pool)(nil),                  // 5: bootstore.v1.Pool
-	(*AutoscalerOptions)(nil),     // 6: bootstore.v1.AutoscalerOptions
-	(*Delivery)(nil),              // 7: bootstore.v1.Delivery
-	(*Source)(nil),                // 8: bootstore.v1.Source
-	(*Revision)(nil),              // 9: bootstore.v1.Revision
-	(*Blob)(nil),                  // 10: bootstore.v1.Blob
-	(*BootLink)(nil),              // 11: bootstore.v1.BootLink
-	(*Stub)(nil),                  // 12: bootstore.v1.Stub
-	(*Usage)(nil),                 // 13: bootstore.v1.Usage
-	(*Token)(nil),                 // 14: bootstore.v1.Token
-	(*Event)(nil),                 // 15: bootstore.v1.Event
-	nil,                           // 16: bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
+	(BootState)(0),                // 0: bootstore.v1.BootState
+	(RolloutState)(0),             // 1: bootstore.v1.RolloutState
+	(Role)(0),                     // 2: bootstore.v1.Role
+	(ErrorReason)(0),              // 3: bootstore.v1.ErrorReason
+	(Event_Type)(0),               // 4: bootstore.v1.Event.Type
+	(*Cluster)(nil),               // 5: bootstore.v1.Cluster
+	(*Toleration)(nil),            // 6: bootstore.v1.Toleration
+	(*Pool)(nil),                  // 7: bootstore.v1.Pool
+	(*BootCounts)(nil),            // 8: bootstore.v1.BootCounts
+	(*Boot)(nil),                  // 9: bootstore.v1.Boot
+	(*Rollout)(nil),               // 10: bootstore.v1.Rollout
+	(*AutoscalerOptions)(nil),     // 11: bootstore.v1.AutoscalerOptions
+	(*Delivery)(nil),              // 12: bootstore.v1.Delivery
+	(*Source)(nil),                // 13: bootstore.v1.Source
+	(*Revision)(nil),              // 14: bootstore.v1.Revision
+	(*Blob)(nil),                  // 15: bootstore.v1.Blob
+	(*BootLink)(nil),              // 16: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 17: bootstore.v1.Stub
+	(*Usage)(nil),                 // 18: bootstore.v1.Usage
+	(*Token)(nil),                 // 19: bootstore.v1.Token
+	(*Event)(nil),                 // 20: bootstore.v1.Event
+	nil,                           // 21: bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
 }
 var file_bootstore_v1_resources_proto_depIdxs = []int32{
-	4,  // 0: bootstore.v1.Cluster.tolerations:type_name -> bootstore.v1.Toleration
-	6,  // 1: bootstore.v1.Cluster.autoscaler_defaults:type_name -> bootstore.v1.AutoscalerOptions
-	17, // 2: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
-	17, // 3: bootstore.v1.Cluster.release_time:type_name -> google.protobuf.Timestamp
-	17, // 4: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
-	8,  // 5: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
-	17, // 6: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
-	6,  // 7: bootstore.v1.Pool.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
-	16, // 8: bootstore.v1.Pool.machine_deployment_annotations:type_name -> bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
-	7,  // 9: bootstore.v1.Pool.delivery:type_name -> bootstore.v1.Delivery
-	18, // 10: bootstore.v1.AutoscalerOptions.scale_down_unneeded_time:type_name -> google.protobuf.Duration
-	18, // 11: bootstore.v1.AutoscalerOptions.scale_down_unready_time:type_name -> google.protobuf.Duration
-	18, // 12: bootstore.v1.AutoscalerOptions.max_node_provision_time:type_name -> google.protobuf.Duration
-	17, // 13: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
-	17, // 14: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
-	0,  // 15: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
-	17, // 16: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	2,  // 17: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	6,  // 0: bootstore.v1.Cluster.tolerations:type_name -> bootstore.v1.Toleration
+	11, // 1: bootstore.v1.Cluster.autoscaler_defaults:type_name -> bootstore.v1.AutoscalerOptions
+	22, // 2: bootstore.v1.Cluster.create_time:type_name -> google.protobuf.Timestamp
+	22, // 3: bootstore.v1.Cluster.release_time:type_name -> google.protobuf.Timestamp
+	22, // 4: bootstore.v1.Pool.update_time:type_name -> google.protobuf.Timestamp
+	13, // 5: bootstore.v1.Pool.source:type_name -> bootstore.v1.Source
+	22, // 6: bootstore.v1.Pool.last_fetch_time:type_name -> google.protobuf.Timestamp
+	11, // 7: bootstore.v1.Pool.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
+	21, // 8: bootstore.v1.Pool.machine_deployment_annotations:type_name -> bootstore.v1.Pool.MachineDeploymentAnnotationsEntry
+	12, // 9: bootstore.v1.Pool.delivery:type_name -> bootstore.v1.Delivery
+	8,  // 10: bootstore.v1.Pool.boots:type_name -> bootstore.v1.BootCounts
+	10, // 11: bootstore.v1.Pool.rollout:type_name -> bootstore.v1.Rollout
+	0,  // 12: bootstore.v1.Boot.state:type_name -> bootstore.v1.BootState
+	22, // 13: bootstore.v1.Boot.start_time:type_name -> google.protobuf.Timestamp
+	22, // 14: bootstore.v1.Boot.end_time:type_name -> google.protobuf.Timestamp
+	1,  // 15: bootstore.v1.Rollout.state:type_name -> bootstore.v1.RolloutState
+	23, // 16: bootstore.v1.Rollout.timeout:type_name -> google.protobuf.Duration
+	23, // 17: bootstore.v1.AutoscalerOptions.scale_down_unneeded_time:type_name -> google.protobuf.Duration
+	23, // 18: bootstore.v1.AutoscalerOptions.scale_down_unready_time:type_name -> google.protobuf.Duration
+	23, // 19: bootstore.v1.AutoscalerOptions.max_node_provision_time:type_name -> google.protobuf.Duration
+	22, // 20: bootstore.v1.Revision.create_time:type_name -> google.protobuf.Timestamp
+	8,  // 21: bootstore.v1.Revision.boots:type_name -> bootstore.v1.BootCounts
+	22, // 22: bootstore.v1.Revision.last_fetch_time:type_name -> google.protobuf.Timestamp
+	22, // 23: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
+	2,  // 24: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
+	22, // 25: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	4,  // 26: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_resources_proto_init() }
@@ -1573,16 +2125,16 @@ func file_bootstore_v1_resources_proto_init() {
 		return
 	}
 	file_bootstore_v1_resources_proto_msgTypes[2].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[3].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[7].OneofWrappers = []any{}
-	file_bootstore_v1_resources_proto_msgTypes[11].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[6].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[10].OneofWrappers = []any{}
+	file_bootstore_v1_resources_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_resources_proto_rawDesc), len(file_bootstore_v1_resources_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   14,
+			NumEnums:      5,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -417,8 +417,14 @@ type PutUserDataRequest struct {
 	Exact bool `protobuf:"varint,4,opt,name=exact,proto3" json:"exact,omitempty"`
 	// Fail unless the pool is at this revision; 0 means that it must not exist. Over REST also `If-Match`.
 	ExpectedRevision *uint32 `protobuf:"varint,5,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Make a candidate, which only this many machines with a following stub get at first. 1,000 at most.
+	Canary uint32 `protobuf:"varint,6,opt,name=canary,proto3" json:"canary,omitempty"`
+	// How long each of those machines may stay silent before the candidate is withdrawn. The default is 30 minutes.
+	CanaryTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=canary_timeout,json=canaryTimeout,proto3" json:"canary_timeout,omitempty"`
+	// Store content that the pool's following stubs could not boot.
+	Force         bool `protobuf:"varint,8,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PutUserDataRequest) Reset() {
@@ -484,6 +490,27 @@ func (x *PutUserDataRequest) GetExpectedRevision() uint32 {
 		return *x.ExpectedRevision
 	}
 	return 0
+}
+
+func (x *PutUserDataRequest) GetCanary() uint32 {
+	if x != nil {
+		return x.Canary
+	}
+	return 0
+}
+
+func (x *PutUserDataRequest) GetCanaryTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.CanaryTimeout
+	}
+	return nil
+}
+
+func (x *PutUserDataRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 // The request of GetUserData.
@@ -676,7 +703,7 @@ type UpdatePoolRequest struct {
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The pool's name.
 	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
-	// The new values, in its field `autoscaler`.
+	// The new values, in its fields `autoscaler` and `boot_output`.
 	Settings *Pool `protobuf:"bytes,3,opt,name=settings,proto3" json:"settings,omitempty"`
 	// The fields to change; by default those that are set.
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,4,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
@@ -1116,7 +1143,9 @@ type ApplyPoolsRequest struct {
 	ValidateOnly bool `protobuf:"varint,4,opt,name=validate_only,json=validateOnly,proto3" json:"validate_only,omitempty"`
 	// Adopt the pools: the content is what Gardener wrote. It is stored as it is,
 	// and makes a revision only if it differs from what Gardener wrote last.
-	Adoption      *Adoption `protobuf:"bytes,5,opt,name=adoption,proto3" json:"adoption,omitempty"`
+	Adoption *Adoption `protobuf:"bytes,5,opt,name=adoption,proto3" json:"adoption,omitempty"`
+	// Store content that a pool's following stubs could not boot.
+	Force         bool `protobuf:"varint,6,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1184,6 +1213,13 @@ func (x *ApplyPoolsRequest) GetAdoption() *Adoption {
 		return x.Adoption
 	}
 	return nil
+}
+
+func (x *ApplyPoolsRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 // The Worker that adopted pools come from.
@@ -1572,7 +1608,8 @@ type RollbackPoolRequest struct {
 	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Fail unless the pool is at this revision. Over REST also `If-Match`.
 	ExpectedRevision *uint32 `protobuf:"varint,4,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
-	// Go back even past a change of an adopted pool's source, to content that may hold an old CA.
+	// Go back even past a change of an adopted pool's source, to content that may hold an old CA,
+	// and even to content that the pool's following stubs could not boot.
 	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1789,6 +1826,280 @@ func (x *PrunePoolResponse) GetRevision() uint32 {
 	return 0
 }
 
+// The request of PromoteRollout.
+type PromoteRolloutRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The pool's name.
+	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Fail unless this is the candidate's revision; 0 for any.
+	Revision      uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromoteRolloutRequest) Reset() {
+	*x = PromoteRolloutRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromoteRolloutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromoteRolloutRequest) ProtoMessage() {}
+
+func (x *PromoteRolloutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromoteRolloutRequest.ProtoReflect.Descriptor instead.
+func (*PromoteRolloutRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *PromoteRolloutRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *PromoteRolloutRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *PromoteRolloutRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of AbortRollout.
+type AbortRolloutRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The pool's name.
+	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Fail unless this is the candidate's revision; 0 for any.
+	Revision      uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbortRolloutRequest) Reset() {
+	*x = AbortRolloutRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbortRolloutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbortRolloutRequest) ProtoMessage() {}
+
+func (x *AbortRolloutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbortRolloutRequest.ProtoReflect.Descriptor instead.
+func (*AbortRolloutRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *AbortRolloutRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *AbortRolloutRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *AbortRolloutRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListBoots.
+type ListBootsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's name.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The pool's name.
+	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The most items to return: 1,000 by default, 10,000 at most.
+	PageSize uint32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's next_page_token.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// List only the boots in this state.
+	State BootState `protobuf:"varint,5,opt,name=state,proto3,enum=bootstore.v1.BootState" json:"state,omitempty"`
+	// List only the boots with a higher position. To follow a pool, pass the highest that you have seen.
+	AfterPosition uint64 `protobuf:"varint,6,opt,name=after_position,json=afterPosition,proto3" json:"after_position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBootsRequest) Reset() {
+	*x = ListBootsRequest{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBootsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBootsRequest) ProtoMessage() {}
+
+func (x *ListBootsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBootsRequest.ProtoReflect.Descriptor instead.
+func (*ListBootsRequest) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *ListBootsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListBootsRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *ListBootsRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListBootsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListBootsRequest) GetState() BootState {
+	if x != nil {
+		return x.State
+	}
+	return BootState_BOOT_STATE_UNSPECIFIED
+}
+
+func (x *ListBootsRequest) GetAfterPosition() uint64 {
+	if x != nil {
+		return x.AfterPosition
+	}
+	return 0
+}
+
+// The reply of ListBoots.
+type ListBootsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page of boots.
+	Boots []*Boot `protobuf:"bytes,1,rep,name=boots,proto3" json:"boots,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBootsResponse) Reset() {
+	*x = ListBootsResponse{}
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBootsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBootsResponse) ProtoMessage() {}
+
+func (x *ListBootsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBootsResponse.ProtoReflect.Descriptor instead.
+func (*ListBootsResponse) Descriptor() ([]byte, []int) {
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ListBootsResponse) GetBoots() []*Boot {
+	if x != nil {
+		return x.Boots
+	}
+	return nil
+}
+
+func (x *ListBootsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 // The request of GetBootLink.
 type GetBootLinkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1801,14 +2112,18 @@ type GetBootLinkRequest struct {
 	// Serve whatever revision is current at each fetch, instead of pinning.
 	Follow bool `protobuf:"varint,4,opt,name=follow,proto3" json:"follow,omitempty"`
 	// End the link at this time. By default it does not expire.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Make the link for one machine. Its NoCloud seed has this host name, and an instance id of its own.
+	Machine string `protobuf:"bytes,10,opt,name=machine,proto3" json:"machine,omitempty"`
+	// With `machine`: end the link when the machine reports that it has the payload, or 10 minutes after its first fetch.
+	Once          bool `protobuf:"varint,11,opt,name=once,proto3" json:"once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetBootLinkRequest) Reset() {
 	*x = GetBootLinkRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +2135,7 @@ func (x *GetBootLinkRequest) String() string {
 func (*GetBootLinkRequest) ProtoMessage() {}
 
 func (x *GetBootLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[27]
+	mi := &file_bootstore_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +2148,7 @@ func (x *GetBootLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBootLinkRequest.ProtoReflect.Descriptor instead.
 func (*GetBootLinkRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetBootLinkRequest) GetCluster() string {
@@ -1871,6 +2186,20 @@ func (x *GetBootLinkRequest) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *GetBootLinkRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *GetBootLinkRequest) GetOnce() bool {
+	if x != nil {
+		return x.Once
+	}
+	return false
+}
+
 // The request of GetStub.
 type GetStubRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1892,7 +2221,7 @@ type GetStubRequest struct {
 
 func (x *GetStubRequest) Reset() {
 	*x = GetStubRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2233,7 @@ func (x *GetStubRequest) String() string {
 func (*GetStubRequest) ProtoMessage() {}
 
 func (x *GetStubRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[28]
+	mi := &file_bootstore_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2246,7 @@ func (x *GetStubRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStubRequest.ProtoReflect.Descriptor instead.
 func (*GetStubRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetStubRequest) GetCluster() string {
@@ -1970,14 +2299,16 @@ type RevokeLinksRequest struct {
 	// The pool's name.
 	Pool string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
 	// How long the old links still work, for boots in flight. By default they end at once.
-	Overlap       *durationpb.Duration `protobuf:"bytes,3,opt,name=overlap,proto3" json:"overlap,omitempty"`
+	Overlap *durationpb.Duration `protobuf:"bytes,3,opt,name=overlap,proto3" json:"overlap,omitempty"`
+	// End only the links that are pinned to this revision's content; 0 for all links.
+	Revision      uint32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RevokeLinksRequest) Reset() {
 	*x = RevokeLinksRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1989,7 +2320,7 @@ func (x *RevokeLinksRequest) String() string {
 func (*RevokeLinksRequest) ProtoMessage() {}
 
 func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[29]
+	mi := &file_bootstore_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2002,7 +2333,7 @@ func (x *RevokeLinksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeLinksRequest.ProtoReflect.Descriptor instead.
 func (*RevokeLinksRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RevokeLinksRequest) GetCluster() string {
@@ -2026,6 +2357,13 @@ func (x *RevokeLinksRequest) GetOverlap() *durationpb.Duration {
 	return nil
 }
 
+func (x *RevokeLinksRequest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // The request of PutBlob.
 type PutBlobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2041,7 +2379,7 @@ type PutBlobRequest struct {
 
 func (x *PutBlobRequest) Reset() {
 	*x = PutBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2053,7 +2391,7 @@ func (x *PutBlobRequest) String() string {
 func (*PutBlobRequest) ProtoMessage() {}
 
 func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[30]
+	mi := &file_bootstore_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2066,7 +2404,7 @@ func (x *PutBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBlobRequest.ProtoReflect.Descriptor instead.
 func (*PutBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *PutBlobRequest) GetCluster() string {
@@ -2103,7 +2441,7 @@ type GetBlobRequest struct {
 
 func (x *GetBlobRequest) Reset() {
 	*x = GetBlobRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2115,7 +2453,7 @@ func (x *GetBlobRequest) String() string {
 func (*GetBlobRequest) ProtoMessage() {}
 
 func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[31]
+	mi := &file_bootstore_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2128,7 +2466,7 @@ func (x *GetBlobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBlobRequest.ProtoReflect.Descriptor instead.
 func (*GetBlobRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetBlobRequest) GetCluster() string {
@@ -2158,7 +2496,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2170,7 +2508,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[32]
+	mi := &file_bootstore_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2183,7 +2521,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CollectRequest) GetCluster() string {
@@ -2211,7 +2549,7 @@ type CollectResponse struct {
 
 func (x *CollectResponse) Reset() {
 	*x = CollectResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2223,7 +2561,7 @@ func (x *CollectResponse) String() string {
 func (*CollectResponse) ProtoMessage() {}
 
 func (x *CollectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[33]
+	mi := &file_bootstore_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2236,7 +2574,7 @@ func (x *CollectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectResponse.ProtoReflect.Descriptor instead.
 func (*CollectResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CollectResponse) GetRemovedBlobs() uint32 {
@@ -2259,7 +2597,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2271,7 +2609,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[34]
+	mi := &file_bootstore_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2284,7 +2622,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -2314,7 +2652,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2326,7 +2664,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[35]
+	mi := &file_bootstore_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2339,7 +2677,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -2367,7 +2705,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2379,7 +2717,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[36]
+	mi := &file_bootstore_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2392,7 +2730,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *VerifyRequest) GetCluster() string {
@@ -2417,7 +2755,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2429,7 +2767,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[37]
+	mi := &file_bootstore_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2442,7 +2780,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *VerifyResponse) GetBlobs() uint32 {
@@ -2477,7 +2815,7 @@ type BackupRequest struct {
 
 func (x *BackupRequest) Reset() {
 	*x = BackupRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2489,7 +2827,7 @@ func (x *BackupRequest) String() string {
 func (*BackupRequest) ProtoMessage() {}
 
 func (x *BackupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[38]
+	mi := &file_bootstore_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2502,7 +2840,7 @@ func (x *BackupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
 func (*BackupRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *BackupRequest) GetCluster() string {
@@ -2532,7 +2870,7 @@ type RestoreRequest struct {
 
 func (x *RestoreRequest) Reset() {
 	*x = RestoreRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2544,7 +2882,7 @@ func (x *RestoreRequest) String() string {
 func (*RestoreRequest) ProtoMessage() {}
 
 func (x *RestoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[39]
+	mi := &file_bootstore_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2557,7 +2895,7 @@ func (x *RestoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreRequest.ProtoReflect.Descriptor instead.
 func (*RestoreRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{39}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RestoreRequest) GetCluster() string {
@@ -2612,7 +2950,7 @@ type RestoreResponse struct {
 
 func (x *RestoreResponse) Reset() {
 	*x = RestoreResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[40]
+	mi := &file_bootstore_v1_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2624,7 +2962,7 @@ func (x *RestoreResponse) String() string {
 func (*RestoreResponse) ProtoMessage() {}
 
 func (x *RestoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[40]
+	mi := &file_bootstore_v1_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2637,7 +2975,7 @@ func (x *RestoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreResponse.ProtoReflect.Descriptor instead.
 func (*RestoreResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{40}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RestoreResponse) GetClusters() uint32 {
@@ -2681,7 +3019,7 @@ type RotateKeyRequest struct {
 
 func (x *RotateKeyRequest) Reset() {
 	*x = RotateKeyRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[41]
+	mi := &file_bootstore_v1_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2693,7 +3031,7 @@ func (x *RotateKeyRequest) String() string {
 func (*RotateKeyRequest) ProtoMessage() {}
 
 func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[41]
+	mi := &file_bootstore_v1_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2706,7 +3044,7 @@ func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeyRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{41}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RotateKeyRequest) GetKey() uint32 {
@@ -2734,7 +3072,7 @@ type RotateKeyResponse struct {
 
 func (x *RotateKeyResponse) Reset() {
 	*x = RotateKeyResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[42]
+	mi := &file_bootstore_v1_service_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +3084,7 @@ func (x *RotateKeyResponse) String() string {
 func (*RotateKeyResponse) ProtoMessage() {}
 
 func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[42]
+	mi := &file_bootstore_v1_service_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +3097,7 @@ func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeyResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{42}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RotateKeyResponse) GetResealedBlobs() uint32 {
@@ -2784,7 +3122,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[43]
+	mi := &file_bootstore_v1_service_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +3134,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[43]
+	mi := &file_bootstore_v1_service_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +3147,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{43}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *CreateTokenRequest) GetName() string {
@@ -2848,7 +3186,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[44]
+	mi := &file_bootstore_v1_service_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2860,7 +3198,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[44]
+	mi := &file_bootstore_v1_service_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2873,7 +3211,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{44}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListTokensRequest) GetCluster() string {
@@ -2910,7 +3248,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[45]
+	mi := &file_bootstore_v1_service_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2922,7 +3260,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[45]
+	mi := &file_bootstore_v1_service_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2935,7 +3273,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{45}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2965,7 +3303,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_bootstore_v1_service_proto_msgTypes[46]
+	mi := &file_bootstore_v1_service_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2977,7 +3315,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_v1_service_proto_msgTypes[46]
+	mi := &file_bootstore_v1_service_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,7 +3328,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{46}
+	return file_bootstore_v1_service_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RevokeTokenRequest) GetName() string {
@@ -3032,13 +3370,16 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\tshoot_uid\x18\x02 \x01(\tR\bshootUid\x12,\n" +
 	"\x12after_grace_period\x18\x03 \x01(\bR\x10afterGracePeriod\"+\n" +
 	"\x0fGetUsageRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"\xbd\x01\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"\xad\x02\n" +
 	"\x12PutUserDataRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1b\n" +
 	"\tuser_data\x18\x03 \x01(\fR\buserData\x12\x14\n" +
 	"\x05exact\x18\x04 \x01(\bR\x05exact\x120\n" +
-	"\x11expected_revision\x18\x05 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01B\x14\n" +
+	"\x11expected_revision\x18\x05 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01\x12\x16\n" +
+	"\x06canary\x18\x06 \x01(\rR\x06canary\x12@\n" +
+	"\x0ecanary_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\rcanaryTimeout\x12\x14\n" +
+	"\x05force\x18\b \x01(\bR\x05forceB\x14\n" +
 	"\x12_expected_revision\"^\n" +
 	"\x12GetUserDataRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
@@ -3088,13 +3429,14 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"autoscaler\x18\x05 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\n" +
 	"autoscalerB\t\n" +
 	"\acontentB\x14\n" +
-	"\x12_expected_revision\"\xcb\x01\n" +
+	"\x12_expected_revision\"\xe1\x01\n" +
 	"\x11ApplyPoolsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
 	"\x05pools\x18\x02 \x03(\v2\x17.bootstore.v1.PoolWriteR\x05pools\x12\x14\n" +
 	"\x05exact\x18\x03 \x01(\bR\x05exact\x12#\n" +
 	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x122\n" +
-	"\badoption\x18\x05 \x01(\v2\x16.bootstore.v1.AdoptionR\badoption\"w\n" +
+	"\badoption\x18\x05 \x01(\v2\x16.bootstore.v1.AdoptionR\badoption\x12\x14\n" +
+	"\x05force\x18\x06 \x01(\bR\x05force\"w\n" +
 	"\bAdoption\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x1e\n" +
@@ -3138,14 +3480,36 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x11PrunePoolResponse\x12.\n" +
 	"\x06pruned\x18\x01 \x03(\v2\x16.bootstore.v1.RevisionR\x06pruned\x12@\n" +
 	"\x0egrace_end_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\fgraceEndTime\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\rR\brevision\"\xb3\x01\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\"a\n" +
+	"\x15PromoteRolloutRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\"_\n" +
+	"\x13AbortRolloutRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\"\xd2\x01\n" +
+	"\x10ListBootsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
+	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12-\n" +
+	"\x05state\x18\x05 \x01(\x0e2\x17.bootstore.v1.BootStateR\x05state\x12%\n" +
+	"\x0eafter_position\x18\x06 \x01(\x04R\rafterPosition\"e\n" +
+	"\x11ListBootsResponse\x12(\n" +
+	"\x05boots\x18\x01 \x03(\v2\x12.bootstore.v1.BootR\x05boots\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe1\x01\n" +
 	"\x12GetBootLinkRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x16\n" +
 	"\x06follow\x18\x04 \x01(\bR\x06follow\x12;\n" +
 	"\vexpire_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\xc5\x01\n" +
+	"expireTime\x12\x18\n" +
+	"\amachine\x18\n" +
+	" \x01(\tR\amachine\x12\x12\n" +
+	"\x04once\x18\v \x01(\bR\x04once\"\xc5\x01\n" +
 	"\x0eGetStubRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
@@ -3153,11 +3517,12 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12\x14\n" +
 	"\x05cloud\x18\x05 \x01(\tR\x05cloud\x12\x16\n" +
-	"\x06client\x18\x06 \x01(\tR\x06client\"w\n" +
+	"\x06client\x18\x06 \x01(\tR\x06client\"\x93\x01\n" +
 	"\x12RevokeLinksRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x123\n" +
-	"\aoverlap\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\aoverlap\"V\n" +
+	"\aoverlap\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\aoverlap\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\rR\brevision\"V\n" +
 	"\x0ePutBlobRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
@@ -3215,7 +3580,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"B\n" +
 	"\x12RevokeTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster2\xab\x1e\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster2\xc8!\n" +
 	"\x10BootstoreService\x12q\n" +
 	"\n" +
 	"PutCluster\x12\x1f.bootstore.v1.PutClusterRequest\x1a\x15.bootstore.v1.Cluster\"+\x82\xd3\xe4\x93\x02\":\bsettings\x1a\x16/v1/clusters/{cluster}\x90\x02\x02\x12g\n" +
@@ -3239,7 +3604,10 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x0eReportDelivery\x12#.bootstore.v1.ReportDeliveryRequest\x1a\x16.google.protobuf.Empty\"9\x82\xd3\xe4\x93\x020:\x01*\"+/v1/clusters/{cluster}/pools:reportDelivery\x90\x02\x02\x12\x92\x01\n" +
 	"\rListRevisions\x12\".bootstore.v1.ListRevisionsRequest\x1a#.bootstore.v1.ListRevisionsResponse\"8\x82\xd3\xe4\x93\x02/\x12-/v1/clusters/{cluster}/pools/{pool}/revisions\x90\x02\x01\x12\x81\x01\n" +
 	"\fRollbackPool\x12!.bootstore.v1.RollbackPoolRequest\x1a\x12.bootstore.v1.Pool\":\x82\xd3\xe4\x93\x021:\x01*\",/v1/clusters/{cluster}/pools/{pool}:rollback\x90\x02\x02\x12\x82\x01\n" +
-	"\tPrunePool\x12\x1e.bootstore.v1.PrunePoolRequest\x1a\x1f.bootstore.v1.PrunePoolResponse\"4\x82\xd3\xe4\x93\x02.:\x01*\")/v1/clusters/{cluster}/pools/{pool}:prune\x12|\n" +
+	"\tPrunePool\x12\x1e.bootstore.v1.PrunePoolRequest\x1a\x1f.bootstore.v1.PrunePoolResponse\"4\x82\xd3\xe4\x93\x02.:\x01*\")/v1/clusters/{cluster}/pools/{pool}:prune\x12\x8c\x01\n" +
+	"\x0ePromoteRollout\x12#.bootstore.v1.PromoteRolloutRequest\x1a\x12.bootstore.v1.Pool\"A\x82\xd3\xe4\x93\x028:\x01*\"3/v1/clusters/{cluster}/pools/{pool}/rollout:promote\x90\x02\x02\x12\x86\x01\n" +
+	"\fAbortRollout\x12!.bootstore.v1.AbortRolloutRequest\x1a\x12.bootstore.v1.Pool\"?\x82\xd3\xe4\x93\x026:\x01*\"1/v1/clusters/{cluster}/pools/{pool}/rollout:abort\x90\x02\x02\x12\x82\x01\n" +
+	"\tListBoots\x12\x1e.bootstore.v1.ListBootsRequest\x1a\x1f.bootstore.v1.ListBootsResponse\"4\x82\xd3\xe4\x93\x02+\x12)/v1/clusters/{cluster}/pools/{pool}/boots\x90\x02\x01\x12|\n" +
 	"\vGetBootLink\x12 .bootstore.v1.GetBootLinkRequest\x1a\x16.bootstore.v1.BootLink\"3\x82\xd3\xe4\x93\x02*\x12(/v1/clusters/{cluster}/pools/{pool}/link\x90\x02\x01\x12v\n" +
 	"\aGetStub\x12\x1c.bootstore.v1.GetStubRequest\x1a\x12.bootstore.v1.Stub\"9\x82\xd3\xe4\x93\x020b\x04stub\x12(/v1/clusters/{cluster}/pools/{pool}/stub\x90\x02\x01\x12z\n" +
 	"\vRevokeLinks\x12 .bootstore.v1.RevokeLinksRequest\x1a\x12.bootstore.v1.Pool\"5\x82\xd3\xe4\x93\x02/:\x01*\"*/v1/clusters/{cluster}/pools/{pool}:revoke\x12\x99\x01\n" +
@@ -3271,7 +3639,7 @@ func file_bootstore_v1_service_proto_rawDescGZIP() []byte {
 	return file_bootstore_v1_service_proto_rawDescData
 }
 
-var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_bootstore_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_bootstore_v1_service_proto_goTypes = []any{
 	(*PutClusterRequest)(nil),     // 0: bootstore.v1.PutClusterRequest
 	(*GetClusterRequest)(nil),     // 1: bootstore.v1.GetClusterRequest
@@ -3300,136 +3668,151 @@ var file_bootstore_v1_service_proto_goTypes = []any{
 	(*RollbackPoolRequest)(nil),   // 24: bootstore.v1.RollbackPoolRequest
 	(*PrunePoolRequest)(nil),      // 25: bootstore.v1.PrunePoolRequest
 	(*PrunePoolResponse)(nil),     // 26: bootstore.v1.PrunePoolResponse
-	(*GetBootLinkRequest)(nil),    // 27: bootstore.v1.GetBootLinkRequest
-	(*GetStubRequest)(nil),        // 28: bootstore.v1.GetStubRequest
-	(*RevokeLinksRequest)(nil),    // 29: bootstore.v1.RevokeLinksRequest
-	(*PutBlobRequest)(nil),        // 30: bootstore.v1.PutBlobRequest
-	(*GetBlobRequest)(nil),        // 31: bootstore.v1.GetBlobRequest
-	(*CollectRequest)(nil),        // 32: bootstore.v1.CollectRequest
-	(*CollectResponse)(nil),       // 33: bootstore.v1.CollectResponse
-	(*WatchRequest)(nil),          // 34: bootstore.v1.WatchRequest
-	(*WatchResponse)(nil),         // 35: bootstore.v1.WatchResponse
-	(*VerifyRequest)(nil),         // 36: bootstore.v1.VerifyRequest
-	(*VerifyResponse)(nil),        // 37: bootstore.v1.VerifyResponse
-	(*BackupRequest)(nil),         // 38: bootstore.v1.BackupRequest
-	(*RestoreRequest)(nil),        // 39: bootstore.v1.RestoreRequest
-	(*RestoreResponse)(nil),       // 40: bootstore.v1.RestoreResponse
-	(*RotateKeyRequest)(nil),      // 41: bootstore.v1.RotateKeyRequest
-	(*RotateKeyResponse)(nil),     // 42: bootstore.v1.RotateKeyResponse
-	(*CreateTokenRequest)(nil),    // 43: bootstore.v1.CreateTokenRequest
-	(*ListTokensRequest)(nil),     // 44: bootstore.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 45: bootstore.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 46: bootstore.v1.RevokeTokenRequest
-	nil,                           // 47: bootstore.v1.ReportDeliveryRequest.PoolsEntry
-	(*Cluster)(nil),               // 48: bootstore.v1.Cluster
-	(*Pool)(nil),                  // 49: bootstore.v1.Pool
-	(*fieldmaskpb.FieldMask)(nil), // 50: google.protobuf.FieldMask
-	(*AutoscalerOptions)(nil),     // 51: bootstore.v1.AutoscalerOptions
-	(*Revision)(nil),              // 52: bootstore.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 53: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 54: google.protobuf.Duration
-	(*Event)(nil),                 // 55: bootstore.v1.Event
-	(Role)(0),                     // 56: bootstore.v1.Role
-	(*Token)(nil),                 // 57: bootstore.v1.Token
-	(*Delivery)(nil),              // 58: bootstore.v1.Delivery
-	(*emptypb.Empty)(nil),         // 59: google.protobuf.Empty
-	(*Usage)(nil),                 // 60: bootstore.v1.Usage
-	(*BootLink)(nil),              // 61: bootstore.v1.BootLink
-	(*Stub)(nil),                  // 62: bootstore.v1.Stub
-	(*Blob)(nil),                  // 63: bootstore.v1.Blob
-	(*httpbody.HttpBody)(nil),     // 64: google.api.HttpBody
+	(*PromoteRolloutRequest)(nil), // 27: bootstore.v1.PromoteRolloutRequest
+	(*AbortRolloutRequest)(nil),   // 28: bootstore.v1.AbortRolloutRequest
+	(*ListBootsRequest)(nil),      // 29: bootstore.v1.ListBootsRequest
+	(*ListBootsResponse)(nil),     // 30: bootstore.v1.ListBootsResponse
+	(*GetBootLinkRequest)(nil),    // 31: bootstore.v1.GetBootLinkRequest
+	(*GetStubRequest)(nil),        // 32: bootstore.v1.GetStubRequest
+	(*RevokeLinksRequest)(nil),    // 33: bootstore.v1.RevokeLinksRequest
+	(*PutBlobRequest)(nil),        // 34: bootstore.v1.PutBlobRequest
+	(*GetBlobRequest)(nil),        // 35: bootstore.v1.GetBlobRequest
+	(*CollectRequest)(nil),        // 36: bootstore.v1.CollectRequest
+	(*CollectResponse)(nil),       // 37: bootstore.v1.CollectResponse
+	(*WatchRequest)(nil),          // 38: bootstore.v1.WatchRequest
+	(*WatchResponse)(nil),         // 39: bootstore.v1.WatchResponse
+	(*VerifyRequest)(nil),         // 40: bootstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 41: bootstore.v1.VerifyResponse
+	(*BackupRequest)(nil),         // 42: bootstore.v1.BackupRequest
+	(*RestoreRequest)(nil),        // 43: bootstore.v1.RestoreRequest
+	(*RestoreResponse)(nil),       // 44: bootstore.v1.RestoreResponse
+	(*RotateKeyRequest)(nil),      // 45: bootstore.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),     // 46: bootstore.v1.RotateKeyResponse
+	(*CreateTokenRequest)(nil),    // 47: bootstore.v1.CreateTokenRequest
+	(*ListTokensRequest)(nil),     // 48: bootstore.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 49: bootstore.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 50: bootstore.v1.RevokeTokenRequest
+	nil,                           // 51: bootstore.v1.ReportDeliveryRequest.PoolsEntry
+	(*Cluster)(nil),               // 52: bootstore.v1.Cluster
+	(*durationpb.Duration)(nil),   // 53: google.protobuf.Duration
+	(*Pool)(nil),                  // 54: bootstore.v1.Pool
+	(*fieldmaskpb.FieldMask)(nil), // 55: google.protobuf.FieldMask
+	(*AutoscalerOptions)(nil),     // 56: bootstore.v1.AutoscalerOptions
+	(*Revision)(nil),              // 57: bootstore.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 58: google.protobuf.Timestamp
+	(BootState)(0),                // 59: bootstore.v1.BootState
+	(*Boot)(nil),                  // 60: bootstore.v1.Boot
+	(*Event)(nil),                 // 61: bootstore.v1.Event
+	(Role)(0),                     // 62: bootstore.v1.Role
+	(*Token)(nil),                 // 63: bootstore.v1.Token
+	(*Delivery)(nil),              // 64: bootstore.v1.Delivery
+	(*emptypb.Empty)(nil),         // 65: google.protobuf.Empty
+	(*Usage)(nil),                 // 66: bootstore.v1.Usage
+	(*BootLink)(nil),              // 67: bootstore.v1.BootLink
+	(*Stub)(nil),                  // 68: bootstore.v1.Stub
+	(*Blob)(nil),                  // 69: bootstore.v1.Blob
+	(*httpbody.HttpBody)(nil),     // 70: google.api.HttpBody
 }
 var file_bootstore_v1_service_proto_depIdxs = []int32{
-	48, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
-	48, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
-	49, // 2: bootstore.v1.UpdatePoolRequest.settings:type_name -> bootstore.v1.Pool
-	50, // 3: bootstore.v1.UpdatePoolRequest.update_mask:type_name -> google.protobuf.FieldMask
-	47, // 4: bootstore.v1.ReportDeliveryRequest.pools:type_name -> bootstore.v1.ReportDeliveryRequest.PoolsEntry
-	49, // 5: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	51, // 6: bootstore.v1.PoolWrite.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
-	16, // 7: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
-	18, // 8: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
-	49, // 9: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
-	49, // 10: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
-	52, // 11: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
-	52, // 12: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
-	53, // 13: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
-	53, // 14: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
-	53, // 15: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
-	54, // 16: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
-	55, // 17: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
-	56, // 18: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
-	57, // 19: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
-	58, // 20: bootstore.v1.ReportDeliveryRequest.PoolsEntry.value:type_name -> bootstore.v1.Delivery
-	0,  // 21: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
-	1,  // 22: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
-	2,  // 23: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
-	4,  // 24: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
-	5,  // 25: bootstore.v1.BootstoreService.ReleaseCluster:input_type -> bootstore.v1.ReleaseClusterRequest
-	6,  // 26: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
-	7,  // 27: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
-	8,  // 28: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
-	10, // 29: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
-	11, // 30: bootstore.v1.BootstoreService.UpdatePool:input_type -> bootstore.v1.UpdatePoolRequest
-	13, // 31: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
-	15, // 32: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
-	17, // 33: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
-	20, // 34: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
-	12, // 35: bootstore.v1.BootstoreService.ReportDelivery:input_type -> bootstore.v1.ReportDeliveryRequest
-	22, // 36: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
-	24, // 37: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
-	25, // 38: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
-	27, // 39: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
-	28, // 40: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
-	29, // 41: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
-	30, // 42: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
-	31, // 43: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
-	32, // 44: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
-	34, // 45: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
-	36, // 46: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
-	38, // 47: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
-	39, // 48: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
-	41, // 49: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
-	43, // 50: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
-	44, // 51: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
-	46, // 52: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
-	48, // 53: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
-	48, // 54: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
-	3,  // 55: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
-	59, // 56: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
-	59, // 57: bootstore.v1.BootstoreService.ReleaseCluster:output_type -> google.protobuf.Empty
-	60, // 58: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
-	49, // 59: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
-	9,  // 60: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
-	49, // 61: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
-	49, // 62: bootstore.v1.BootstoreService.UpdatePool:output_type -> bootstore.v1.Pool
-	14, // 63: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
-	59, // 64: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
-	19, // 65: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
-	21, // 66: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
-	59, // 67: bootstore.v1.BootstoreService.ReportDelivery:output_type -> google.protobuf.Empty
-	23, // 68: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
-	49, // 69: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
-	26, // 70: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
-	61, // 71: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
-	62, // 72: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
-	49, // 73: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
-	63, // 74: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
-	63, // 75: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
-	33, // 76: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
-	35, // 77: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
-	37, // 78: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
-	64, // 79: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
-	40, // 80: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
-	42, // 81: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
-	57, // 82: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
-	45, // 83: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
-	59, // 84: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
-	53, // [53:85] is the sub-list for method output_type
-	21, // [21:53] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	52, // 0: bootstore.v1.PutClusterRequest.settings:type_name -> bootstore.v1.Cluster
+	52, // 1: bootstore.v1.ListClustersResponse.clusters:type_name -> bootstore.v1.Cluster
+	53, // 2: bootstore.v1.PutUserDataRequest.canary_timeout:type_name -> google.protobuf.Duration
+	54, // 3: bootstore.v1.UpdatePoolRequest.settings:type_name -> bootstore.v1.Pool
+	55, // 4: bootstore.v1.UpdatePoolRequest.update_mask:type_name -> google.protobuf.FieldMask
+	51, // 5: bootstore.v1.ReportDeliveryRequest.pools:type_name -> bootstore.v1.ReportDeliveryRequest.PoolsEntry
+	54, // 6: bootstore.v1.ListPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	56, // 7: bootstore.v1.PoolWrite.autoscaler:type_name -> bootstore.v1.AutoscalerOptions
+	16, // 8: bootstore.v1.ApplyPoolsRequest.pools:type_name -> bootstore.v1.PoolWrite
+	18, // 9: bootstore.v1.ApplyPoolsRequest.adoption:type_name -> bootstore.v1.Adoption
+	54, // 10: bootstore.v1.ApplyPoolsResponse.pools:type_name -> bootstore.v1.Pool
+	54, // 11: bootstore.v1.ResolvePoolsResponse.pools:type_name -> bootstore.v1.Pool
+	57, // 12: bootstore.v1.ListRevisionsResponse.revisions:type_name -> bootstore.v1.Revision
+	57, // 13: bootstore.v1.PrunePoolResponse.pruned:type_name -> bootstore.v1.Revision
+	58, // 14: bootstore.v1.PrunePoolResponse.grace_end_time:type_name -> google.protobuf.Timestamp
+	59, // 15: bootstore.v1.ListBootsRequest.state:type_name -> bootstore.v1.BootState
+	60, // 16: bootstore.v1.ListBootsResponse.boots:type_name -> bootstore.v1.Boot
+	58, // 17: bootstore.v1.GetBootLinkRequest.expire_time:type_name -> google.protobuf.Timestamp
+	58, // 18: bootstore.v1.GetStubRequest.expire_time:type_name -> google.protobuf.Timestamp
+	53, // 19: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
+	61, // 20: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
+	62, // 21: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
+	63, // 22: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
+	64, // 23: bootstore.v1.ReportDeliveryRequest.PoolsEntry.value:type_name -> bootstore.v1.Delivery
+	0,  // 24: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
+	1,  // 25: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
+	2,  // 26: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
+	4,  // 27: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
+	5,  // 28: bootstore.v1.BootstoreService.ReleaseCluster:input_type -> bootstore.v1.ReleaseClusterRequest
+	6,  // 29: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
+	7,  // 30: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
+	8,  // 31: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
+	10, // 32: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
+	11, // 33: bootstore.v1.BootstoreService.UpdatePool:input_type -> bootstore.v1.UpdatePoolRequest
+	13, // 34: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
+	15, // 35: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
+	17, // 36: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
+	20, // 37: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
+	12, // 38: bootstore.v1.BootstoreService.ReportDelivery:input_type -> bootstore.v1.ReportDeliveryRequest
+	22, // 39: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
+	24, // 40: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
+	25, // 41: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
+	27, // 42: bootstore.v1.BootstoreService.PromoteRollout:input_type -> bootstore.v1.PromoteRolloutRequest
+	28, // 43: bootstore.v1.BootstoreService.AbortRollout:input_type -> bootstore.v1.AbortRolloutRequest
+	29, // 44: bootstore.v1.BootstoreService.ListBoots:input_type -> bootstore.v1.ListBootsRequest
+	31, // 45: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
+	32, // 46: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
+	33, // 47: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
+	34, // 48: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
+	35, // 49: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
+	36, // 50: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
+	38, // 51: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
+	40, // 52: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
+	42, // 53: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
+	43, // 54: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
+	45, // 55: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
+	47, // 56: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
+	48, // 57: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
+	50, // 58: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
+	52, // 59: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
+	52, // 60: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
+	3,  // 61: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
+	65, // 62: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
+	65, // 63: bootstore.v1.BootstoreService.ReleaseCluster:output_type -> google.protobuf.Empty
+	66, // 64: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
+	54, // 65: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
+	9,  // 66: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
+	54, // 67: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
+	54, // 68: bootstore.v1.BootstoreService.UpdatePool:output_type -> bootstore.v1.Pool
+	14, // 69: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
+	65, // 70: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
+	19, // 71: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
+	21, // 72: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
+	65, // 73: bootstore.v1.BootstoreService.ReportDelivery:output_type -> google.protobuf.Empty
+	23, // 74: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
+	54, // 75: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
+	26, // 76: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
+	54, // 77: bootstore.v1.BootstoreService.PromoteRollout:output_type -> bootstore.v1.Pool
+	54, // 78: bootstore.v1.BootstoreService.AbortRollout:output_type -> bootstore.v1.Pool
+	30, // 79: bootstore.v1.BootstoreService.ListBoots:output_type -> bootstore.v1.ListBootsResponse
+	67, // 80: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
+	68, // 81: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
+	54, // 82: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
+	69, // 83: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
+	69, // 84: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
+	37, // 85: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
+	39, // 86: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
+	41, // 87: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
+	70, // 88: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
+	44, // 89: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
+	46, // 90: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
+	63, // 91: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
+	49, // 92: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
+	65, // 93: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
+	59, // [59:94] is the sub-list for method output_type
+	24, // [24:59] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_service_proto_init() }
@@ -3453,7 +3836,7 @@ func file_bootstore_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_v1_service_proto_rawDesc), len(file_bootstore_v1_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

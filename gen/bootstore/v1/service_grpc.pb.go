@@ -39,6 +39,9 @@ const (
 	BootstoreService_ListRevisions_FullMethodName  = "/bootstore.v1.BootstoreService/ListRevisions"
 	BootstoreService_RollbackPool_FullMethodName   = "/bootstore.v1.BootstoreService/RollbackPool"
 	BootstoreService_PrunePool_FullMethodName      = "/bootstore.v1.BootstoreService/PrunePool"
+	BootstoreService_PromoteRollout_FullMethodName = "/bootstore.v1.BootstoreService/PromoteRollout"
+	BootstoreService_AbortRollout_FullMethodName   = "/bootstore.v1.BootstoreService/AbortRollout"
+	BootstoreService_ListBoots_FullMethodName      = "/bootstore.v1.BootstoreService/ListBoots"
 	BootstoreService_GetBootLink_FullMethodName    = "/bootstore.v1.BootstoreService/GetBootLink"
 	BootstoreService_GetStub_FullMethodName        = "/bootstore.v1.BootstoreService/GetStub"
 	BootstoreService_RevokeLinks_FullMethodName    = "/bootstore.v1.BootstoreService/RevokeLinks"
@@ -83,7 +86,7 @@ type BootstoreServiceClient interface {
 	GetUserData(ctx context.Context, in *GetUserDataRequest, opts ...grpc.CallOption) (*UserData, error)
 	// Returns a pool.
 	GetPool(ctx context.Context, in *GetPoolRequest, opts ...grpc.CallOption) (*Pool, error)
-	// Changes a pool's autoscaler options. Over REST, those that the body names; null unsets one.
+	// Changes a pool's autoscaler options and `boot_output`. Over REST, those that the body names; null unsets one.
 	UpdatePool(ctx context.Context, in *UpdatePoolRequest, opts ...grpc.CallOption) (*Pool, error)
 	// Lists a cluster's pools by name.
 	ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error)
@@ -103,12 +106,18 @@ type BootstoreServiceClient interface {
 	// Drops a pool's oldest revisions. Content that nothing else holds is removed
 	// after the grace period, which ends the links and stubs pinned to it.
 	PrunePool(ctx context.Context, in *PrunePoolRequest, opts ...grpc.CallOption) (*PrunePoolResponse, error)
-	// Returns a boot link. The same request gives the same link until a revocation.
+	// Makes the candidate of a running rollout current, without waiting for its machines.
+	PromoteRollout(ctx context.Context, in *PromoteRolloutRequest, opts ...grpc.CallOption) (*Pool, error)
+	// Withdraws the candidate of a running rollout.
+	AbortRollout(ctx context.Context, in *AbortRolloutRequest, opts ...grpc.CallOption) (*Pool, error)
+	// Lists what machines have reported about their boots, the latest report first.
+	ListBoots(ctx context.Context, in *ListBootsRequest, opts ...grpc.CallOption) (*ListBootsResponse, error)
+	// Returns a boot link. The same request gives the same link until a revocation, unless it is for one use.
 	GetBootLink(ctx context.Context, in *GetBootLinkRequest, opts ...grpc.CallOption) (*BootLink, error)
 	// Returns a stub, or says why no correct one exists. Over REST the reply is the raw stub.
 	GetStub(ctx context.Context, in *GetStubRequest, opts ...grpc.CallOption) (*Stub, error)
-	// Ends all of a pool's boot links for good; later ones differ. It also works
-	// for a pool that is deleted, or that the store has lost: the reply then has revision 0.
+	// Ends a pool's boot links for good, or those of one revision; later ones differ. For all links it also works
+	// on a pool that is deleted, or that the store has lost: the reply then has revision 0.
 	RevokeLinks(ctx context.Context, in *RevokeLinksRequest, opts ...grpc.CallOption) (*Pool, error)
 	// Stores bytes without a pool. Unless a pool takes them, they are removed
 	// after the grace period. Over REST the body is the raw content.
@@ -325,6 +334,36 @@ func (c *bootstoreServiceClient) PrunePool(ctx context.Context, in *PrunePoolReq
 	return out, nil
 }
 
+func (c *bootstoreServiceClient) PromoteRollout(ctx context.Context, in *PromoteRolloutRequest, opts ...grpc.CallOption) (*Pool, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Pool)
+	err := c.cc.Invoke(ctx, BootstoreService_PromoteRollout_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *bootstoreServiceClient) AbortRollout(ctx context.Context, in *AbortRolloutRequest, opts ...grpc.CallOption) (*Pool, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Pool)
+	err := c.cc.Invoke(ctx, BootstoreService_AbortRollout_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *bootstoreServiceClient) ListBoots(ctx context.Context, in *ListBootsRequest, opts ...grpc.CallOption) (*ListBootsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListBootsResponse)
+	err := c.cc.Invoke(ctx, BootstoreService_ListBoots_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *bootstoreServiceClient) GetBootLink(ctx context.Context, in *GetBootLinkRequest, opts ...grpc.CallOption) (*BootLink, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(BootLink)
@@ -514,7 +553,7 @@ type BootstoreServiceServer interface {
 	GetUserData(context.Context, *GetUserDataRequest) (*UserData, error)
 	// Returns a pool.
 	GetPool(context.Context, *GetPoolRequest) (*Pool, error)
-	// Changes a pool's autoscaler options. Over REST, those that the body names; null unsets one.
+	// Changes a pool's autoscaler options and `boot_output`. Over REST, those that the body names; null unsets one.
 	UpdatePool(context.Context, *UpdatePoolRequest) (*Pool, error)
 	// Lists a cluster's pools by name.
 	ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error)
@@ -534,12 +573,18 @@ type BootstoreServiceServer interface {
 	// Drops a pool's oldest revisions. Content that nothing else holds is removed
 	// after the grace period, which ends the links and stubs pinned to it.
 	PrunePool(context.Context, *PrunePoolRequest) (*PrunePoolResponse, error)
-	// Returns a boot link. The same request gives the same link until a revocation.
+	// Makes the candidate of a running rollout current, without waiting for its machines.
+	PromoteRollout(context.Context, *PromoteRolloutRequest) (*Pool, error)
+	// Withdraws the candidate of a running rollout.
+	AbortRollout(context.Context, *AbortRolloutRequest) (*Pool, error)
+	// Lists what machines have reported about their boots, the latest report first.
+	ListBoots(context.Context, *ListBootsRequest) (*ListBootsResponse, error)
+	// Returns a boot link. The same request gives the same link until a revocation, unless it is for one use.
 	GetBootLink(context.Context, *GetBootLinkRequest) (*BootLink, error)
 	// Returns a stub, or says why no correct one exists. Over REST the reply is the raw stub.
 	GetStub(context.Context, *GetStubRequest) (*Stub, error)
-	// Ends all of a pool's boot links for good; later ones differ. It also works
-	// for a pool that is deleted, or that the store has lost: the reply then has revision 0.
+	// Ends a pool's boot links for good, or those of one revision; later ones differ. For all links it also works
+	// on a pool that is deleted, or that the store has lost: the reply then has revision 0.
 	RevokeLinks(context.Context, *RevokeLinksRequest) (*Pool, error)
 	// Stores bytes without a pool. Unless a pool takes them, they are removed
 	// after the grace period. Over REST the body is the raw content.
@@ -629,6 +674,15 @@ func (UnimplementedBootstoreServiceServer) RollbackPool(context.Context, *Rollba
 }
 func (UnimplementedBootstoreServiceServer) PrunePool(context.Context, *PrunePoolRequest) (*PrunePoolResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PrunePool not implemented")
+}
+func (UnimplementedBootstoreServiceServer) PromoteRollout(context.Context, *PromoteRolloutRequest) (*Pool, error) {
+	return nil, status.Error(codes.Unimplemented, "method PromoteRollout not implemented")
+}
+func (UnimplementedBootstoreServiceServer) AbortRollout(context.Context, *AbortRolloutRequest) (*Pool, error) {
+	return nil, status.Error(codes.Unimplemented, "method AbortRollout not implemented")
+}
+func (UnimplementedBootstoreServiceServer) ListBoots(context.Context, *ListBootsRequest) (*ListBootsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListBoots not implemented")
 }
 func (UnimplementedBootstoreServiceServer) GetBootLink(context.Context, *GetBootLinkRequest) (*BootLink, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetBootLink not implemented")
@@ -1017,6 +1071,60 @@ func _BootstoreService_PrunePool_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _BootstoreService_PromoteRollout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PromoteRolloutRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).PromoteRollout(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_PromoteRollout_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).PromoteRollout(ctx, req.(*PromoteRolloutRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _BootstoreService_AbortRollout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AbortRolloutRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).AbortRollout(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_AbortRollout_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).AbortRollout(ctx, req.(*AbortRolloutRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _BootstoreService_ListBoots_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListBootsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(BootstoreServiceServer).ListBoots(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: BootstoreService_ListBoots_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(BootstoreServiceServer).ListBoots(ctx, req.(*ListBootsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _BootstoreService_GetBootLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetBootLinkRequest)
 	if err := dec(in); err != nil {
@@ -1322,6 +1430,18 @@ var BootstoreService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PrunePool",
 			Handler:    _BootstoreService_PrunePool_Handler,
+		},
+		{
+			MethodName: "PromoteRollout",
+			Handler:    _BootstoreService_PromoteRollout_Handler,
+		},
+		{
+			MethodName: "AbortRollout",
+			Handler:    _BootstoreService_AbortRollout_Handler,
+		},
+		{
+			MethodName: "ListBoots",
+			Handler:    _BootstoreService_ListBoots_Handler,
 		},
 		{
 			MethodName: "GetBootLink",

@@ -27,9 +27,14 @@ func (s *Service) PutUserData(ctx context.Context, req *bootstorev1.PutUserDataR
 		ExpectedRevision: req.ExpectedRevision,
 		Content:          &bootstorev1.PoolWrite_UserData{UserData: req.GetUserData()},
 	}
-	reply, err := s.ApplyPools(ctx, &bootstorev1.ApplyPoolsRequest{
+	canary, err := canaryOf(req)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.apply(ctx, canary, &bootstorev1.ApplyPoolsRequest{
 		Cluster: req.GetCluster(),
 		Exact:   req.GetExact(),
+		Force:   req.GetForce(),
 		Pools:   []*bootstorev1.PoolWrite{write},
 	})
 	if err != nil {
@@ -40,6 +45,13 @@ func (s *Service) PutUserData(ctx context.Context, req *bootstorev1.PutUserDataR
 
 // ApplyPools implements the RPC.
 func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsRequest) (*bootstorev1.ApplyPoolsResponse, error) {
+	return s.apply(ctx, nil, req)
+}
+
+// apply makes a request's writes. With a canary, they make candidates.
+func (s *Service) apply(
+	ctx context.Context, canary *storage.Canary, req *bootstorev1.ApplyPoolsRequest,
+) (*bootstorev1.ApplyPoolsResponse, error) {
 	origin, err := originOf(ctx, req.GetAdoption())
 	if err != nil {
 		return nil, err
@@ -47,6 +59,10 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	writes, contents, err := s.prepareWrites(ctx, req)
 	if err != nil {
 		return nil, err
+	}
+	for i := range writes {
+		writes[i].Canary = canary
+		writes[i].Force = req.GetForce()
 	}
 	written, err := s.Store.PoolWriter.Apply(ctx, req.GetCluster(), origin, writes, req.GetValidateOnly())
 	if err != nil {
@@ -56,6 +72,9 @@ func (s *Service) ApplyPools(ctx context.Context, req *bootstorev1.ApplyPoolsReq
 	for i, pool := range reply.GetPools() {
 		pool.Changes = contents[i].Changes
 		pool.Warnings = contents[i].Warnings
+		if canary != nil && len(written[i].Followers) == 0 {
+			pool.Warnings = append(slices.Clip(pool.Warnings), noFollowersWarning)
+		}
 	}
 	return reply, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/names"
+	"github.com/bootstore/bootstore/storage"
 )
 
 // maxAuditedPools is the most pools that the line of a batch names. The pools' history has the rest.
@@ -24,6 +25,9 @@ func (c *guardedCall) audit(ctx context.Context, reply any, code codes.Code) {
 		slog.String("peer", c.peerAddress(ctx)),
 	}
 	attrs = append(attrs, auditedNames(c.request)...)
+	if request, ok := c.request.(*bootstorev1.RevokeLinksRequest); ok && request.GetRevision() != 0 {
+		attrs = append(attrs, slog.Any("only_revision", request.GetRevision()))
+	}
 	if code == codes.OK {
 		attrs = append(attrs, auditedOutcome(reply)...)
 	}
@@ -57,7 +61,11 @@ func auditedNames(request any) []slog.Attr {
 func auditedOutcome(reply any) []slog.Attr {
 	switch reply := reply.(type) {
 	case *bootstorev1.Pool:
-		return []slog.Attr{slog.Any("revision", reply.GetRevision()), slog.String("digest", reply.GetDigest())}
+		attrs := []slog.Attr{slog.Any("revision", reply.GetRevision()), slog.String("digest", reply.GetDigest())}
+		if rollout := reply.GetRollout(); rollout != nil {
+			attrs = append(attrs, slog.Any("candidate", rollout.GetRevision()), slog.String("rollout", rollout.GetState().String()))
+		}
+		return attrs
 	case *bootstorev1.Blob:
 		return []slog.Attr{slog.String("digest", reply.GetDigest())}
 	case *bootstorev1.Token:
@@ -86,6 +94,24 @@ func auditedBatch(pools []*bootstorev1.Pool) []slog.Attr {
 		}
 	}
 	return []slog.Attr{slog.Int("changed", changed), slog.Any("revisions", revisions)}
+}
+
+// AuditRolloutEnd logs the end of a rollout that its machines decided. The line is that of the call that would have
+// had the same effect, without a token.
+func AuditRolloutEnd(log *slog.Logger, pool storage.Pool) {
+	method := "AbortRollout"
+	if pool.Rollout.State == storage.Promoted {
+		method = "PromoteRollout"
+	}
+	attrs := []slog.Attr{
+		slog.String("method", method),
+		slog.String("code", codes.OK.String()),
+		slog.String("cluster", pool.Cluster),
+		slog.String("pool", pool.Name),
+		slog.String("reason", pool.Rollout.Reason),
+	}
+	outcome := &bootstorev1.Pool{Revision: pool.Current.Number, Digest: pool.Current.Digest.String(), Rollout: rolloutToProto(pool.Rollout)}
+	log.LogAttrs(context.Background(), slog.LevelInfo, "audit", append(attrs, auditedOutcome(outcome)...)...)
 }
 
 // peerAddress returns where a call came from.

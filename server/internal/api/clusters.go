@@ -41,7 +41,11 @@ func settingsFromProto(given *bootstorev1.Cluster) (storage.Settings, error) {
 	if err != nil {
 		return storage.Settings{}, err
 	}
-	settings := storage.Settings{Region: given.GetRegion(), Autoscaler: defaults}
+	settings := storage.Settings{
+		Region:     given.GetRegion(),
+		Autoscaler: defaults,
+		Reporting:  storage.Reporting{Off: given.GetDisableBootReports(), Output: given.GetBootOutput()},
+	}
 	for i, t := range given.GetTolerations() {
 		if t.GetKey() == "" {
 			return storage.Settings{}, errdefs.Invalid.Errorf("tolerations[%d] has no key", i)

@@ -43,6 +43,9 @@ func (s *Service) poolToProto(p storage.Pool) *bootstorev1.Pool {
 		Author:        p.Current.Author,
 		FetchCount:    p.Fetches.Count,
 		LastFetchTime: timeToProto(p.Fetches.LastTime),
+		Boots:         bootCountsToProto(p.Current.Activity),
+		BootOutput:    p.BootOutput,
+		Rollout:       rolloutToProto(p.Rollout),
 
 		Autoscaler:                   autoscaler.FromTexts(p.Autoscaler),
 		MachineDeploymentAnnotations: autoscaler.Annotations(p.AutoscalerDefaults, p.Autoscaler),
@@ -66,6 +69,9 @@ func (s *Service) poolToProto(p storage.Pool) *bootstorev1.Pool {
 func (s *Service) writtenToProto(written storage.Written) *bootstorev1.Pool {
 	pool := s.poolToProto(written.Pool)
 	pool.Unchanged = new(written.Unchanged)
+	if written.Previous != 0 {
+		pool.PreviousRevision = new(written.Previous)
+	}
 	return pool
 }
 
@@ -78,6 +84,11 @@ func revisionToProto(r storage.Revision) *bootstorev1.Revision {
 		CreateTime: timeToProto(r.CreateTime),
 		Author:     r.Author,
 		RollbackOf: r.RollbackOf,
+		Candidate:  r.IsCandidate,
+
+		Boots:         bootCountsToProto(r.Activity),
+		FetchCount:    r.Activity.Fetches.Count,
+		LastFetchTime: timeToProto(r.Activity.Fetches.LastTime),
 	}
 }
 
@@ -87,6 +98,8 @@ func clusterToProto(c storage.Cluster) *bootstorev1.Cluster {
 		Region:             c.Settings.Region,
 		ShootUid:           c.OwnerUID,
 		ReleaseTime:        timeToProto(c.ReleaseTime),
+		DisableBootReports: c.Settings.Reporting.Off,
+		BootOutput:         c.Settings.Reporting.Output,
 		PoolCount:          c.PoolCount,
 		CreateTime:         timeToProto(c.CreateTime),
 		AutoscalerDefaults: autoscaler.FromTexts(c.Settings.Autoscaler),

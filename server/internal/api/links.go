@@ -2,26 +2,24 @@ package api
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/errdefs"
+	"github.com/bootstore/bootstore/storage"
 )
 
 // GetBootLink implements the RPC.
 func (s *Service) GetBootLink(ctx context.Context, req *bootstorev1.GetBootLinkRequest) (*bootstorev1.BootLink, error) {
-	if req.GetFollow() && req.GetRevision() != 0 {
-		return nil, errdefs.Invalid.Errorf("a link either follows the pool or is pinned to a revision, not both")
-	}
 	pool, err := s.Store.Revisions.PoolAt(ctx, req.GetCluster(), req.GetPool(), req.GetRevision())
 	if err != nil {
 		return nil, err
 	}
-	link := pool.Link()
-	link.Follow = req.GetFollow()
-	link.Expiry, err = expiryFromProto(req.GetExpireTime())
+	link, err := linkFor(pool, req)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +34,40 @@ func (s *Service) GetBootLink(ctx context.Context, req *bootstorev1.GetBootLinkR
 	return reply, nil
 }
 
+// linkRequest is a request for a link, or for a stub that holds one.
+type linkRequest interface {
+	GetRevision() uint32
+	GetFollow() bool
+	GetExpireTime() *timestamppb.Timestamp
+	GetMachine() string
+	GetOnce() bool
+}
+
+// linkFor returns the link that a request asks for. The pool must be at the request's revision.
+func linkFor(pool storage.Pool, req linkRequest) (bootlink.Link, error) {
+	if req.GetFollow() && req.GetRevision() != 0 {
+		return bootlink.Link{}, errdefs.Invalid.Errorf("a link either follows the pool or is pinned to a revision, not both")
+	}
+	if req.GetOnce() && req.GetMachine() == "" {
+		return bootlink.Link{}, errdefs.Invalid.Errorf("a one-time link is for one machine: name it")
+	}
+	if err := bootlink.CheckMachine(req.GetMachine()); err != nil {
+		return bootlink.Link{}, err
+	}
+	expiry, err := expiryFromProto(req.GetExpireTime())
+	if err != nil {
+		return bootlink.Link{}, err
+	}
+	link := pool.Link()
+	link.Follow = req.GetFollow()
+	link.Expiry = expiry
+	link.Machine = req.GetMachine()
+	if req.GetOnce() {
+		link.Nonce = rand.Uint64() | 1 // It only tells links apart. The signature is the secret.
+	}
+	return link, nil
+}
+
 // expiryFromProto returns a link's end in Unix seconds, or 0 for none.
 func expiryFromProto(end *timestamppb.Timestamp) (int64, error) {
 	if end != nil && (!end.IsValid() || end.GetSeconds() <= time.Now().Unix()) {
@@ -46,7 +78,13 @@ func expiryFromProto(end *timestamppb.Timestamp) (int64, error) {
 
 // RevokeLinks implements the RPC.
 func (s *Service) RevokeLinks(ctx context.Context, req *bootstorev1.RevokeLinksRequest) (*bootstorev1.Pool, error) {
-	pool, err := s.Store.Links.Revoke(ctx, req.GetCluster(), req.GetPool(), req.GetOverlap().AsDuration())
+	var pool storage.Pool
+	var err error
+	if req.GetRevision() == 0 {
+		pool, err = s.Store.Links.Revoke(ctx, req.GetCluster(), req.GetPool(), req.GetOverlap().AsDuration())
+	} else {
+		pool, err = s.Store.Links.RevokeRevision(ctx, req.GetCluster(), req.GetPool(), req.GetRevision(), req.GetOverlap().AsDuration())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,10 @@ func explainOwnerError(err error) error {
 		return errdefs.Refused.Errorf(
 			"pool %q is adopted, so its autoscaler options follow clusterAutoscaler in Worker %q: change them in the Shoot",
 			refusal.Pool, refusal.Owner)
+	case storage.NoCanary:
+		return errdefs.Refused.Errorf(
+			"pool %q can have no canary: Gardener delivers it through Worker %q, and its machines get one pinned revision, "+
+				"not a following stub", refusal.Pool, refusal.Owner)
 	case storage.NoRollbackPastSource:
 		return errdefs.Refused.Errorf(
 			"revision %d of pool %q is older than what Gardener wrote at revision %d, "+

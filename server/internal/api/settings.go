@@ -15,46 +15,49 @@ import (
 
 const maxWaitReason = 300
 
-var errNotAnOption = errdefs.Invalid.Errorf("only a pool's five autoscaler options can be changed here")
+var errNotASetting = errdefs.Invalid.Errorf("only a pool's five autoscaler options and boot_output can be changed here")
 
 // UpdatePool implements the RPC.
 func (s *Service) UpdatePool(ctx context.Context, req *bootstorev1.UpdatePoolRequest) (*bootstorev1.Pool, error) {
-	edits, err := autoscalerEdits(req.GetSettings(), req.GetUpdateMask())
+	edits, err := editsOf(req.GetSettings(), req.GetUpdateMask())
 	if err != nil {
 		return nil, err
 	}
-	pool, err := s.Store.PoolWriter.EditAutoscaler(ctx, targetOf(req, req.ExpectedRevision), edits)
+	pool, err := s.Store.PoolWriter.Edit(ctx, targetOf(req, req.ExpectedRevision), edits)
 	if err != nil {
 		return nil, explainOwnerError(err)
 	}
 	return s.poolToProto(pool), nil
 }
 
-// autoscalerEdits returns the options that an update changes, with "" for one that it unsets.
-// Without a mask, those are the options that the settings have.
-func autoscalerEdits(settings *bootstorev1.Pool, mask *fieldmaskpb.FieldMask) (map[string]string, error) {
+// editsOf returns what an update changes. Without a mask, that is what the settings have.
+func editsOf(settings *bootstorev1.Pool, mask *fieldmaskpb.FieldMask) (storage.PoolEdits, error) {
 	given, err := autoscaler.Texts(settings.GetAutoscaler())
 	if err != nil {
-		return nil, err
+		return storage.PoolEdits{}, err
 	}
-	hasOtherFields := proto.Size(settings) > proto.Size(&bootstorev1.Pool{Autoscaler: settings.GetAutoscaler()})
-	if mask == nil && hasOtherFields {
-		return nil, errNotAnOption
+	changeable := &bootstorev1.Pool{Autoscaler: settings.GetAutoscaler()}
+	if settings != nil {
+		changeable.BootOutput = settings.BootOutput
+	}
+	if mask == nil && proto.Size(settings) > proto.Size(changeable) {
+		return storage.PoolEdits{}, errNotASetting
 	}
 	if len(mask.GetPaths()) == 0 {
-		return given, nil
+		return storage.PoolEdits{Autoscaler: given, SetsBootOutput: changeable.BootOutput != nil, BootOutput: changeable.BootOutput}, nil
 	}
-	edits := map[string]string{}
+	edits := storage.PoolEdits{Autoscaler: map[string]string{}, BootOutput: changeable.BootOutput}
 	for _, path := range mask.GetPaths() {
-		isKnown := false
+		isKnown := path == "*" || path == "boot_output"
+		edits.SetsBootOutput = edits.SetsBootOutput || isKnown
 		for _, option := range autoscaler.Options() {
 			if path == "*" || path == "autoscaler" || path == "autoscaler."+option.Field() {
-				edits[option.Name()] = given[option.Name()]
+				edits.Autoscaler[option.Name()] = given[option.Name()]
 				isKnown = true
 			}
 		}
 		if !isKnown {
-			return nil, errNotAnOption
+			return storage.PoolEdits{}, errNotASetting
 		}
 	}
 	return edits, nil

@@ -15,6 +15,11 @@ var eventTypes = map[storage.EventKind]bootstorev1.Event_Type{
 	storage.LinksRevoked:   bootstorev1.Event_TYPE_LINKS_REVOKED,
 	storage.ClusterChanged: bootstorev1.Event_TYPE_CLUSTER_CHANGED,
 	storage.ClusterDeleted: bootstorev1.Event_TYPE_CLUSTER_DELETED,
+
+	storage.RolloutStarted:  bootstorev1.Event_TYPE_ROLLOUT_STARTED,
+	storage.RolloutPromoted: bootstorev1.Event_TYPE_ROLLOUT_PROMOTED,
+	storage.RolloutAborted:  bootstorev1.Event_TYPE_ROLLOUT_ABORTED,
+	storage.BootsFailed:     bootstorev1.Event_TYPE_BOOTS_FAILED,
 }
 
 // watchGeneration is the context that all watches since the last interruption end with.

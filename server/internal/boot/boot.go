@@ -26,8 +26,8 @@ type Fetcher interface {
 	// Fetch returns what a link serves. Only a link that will never work again gets errdefs.NotFound.
 	// It asks the limits.ContentGate of ctx about large content, and returns the digest also with the gate's error.
 	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
-	// CountFetch notes that a machine fetched through a link. It must not wait for a write.
-	CountFetch(link bootlink.Link)
+	// CountFetch notes that a machine fetched this payload through a link. It must not wait for a write.
+	CountFetch(link bootlink.Link, payload digest.Digest)
 }
 
 // LinkKeys tells whether this server has the store's link key. Another replica may have got a new one first.

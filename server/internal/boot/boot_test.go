@@ -40,7 +40,7 @@ func (s *fakeStore) Fetch(context.Context, bootlink.Link) ([]byte, digest.Digest
 	return s.payload, digest.Of(s.payload), s.err
 }
 
-func (s *fakeStore) CountFetch(bootlink.Link) { s.counted.Add(1) }
+func (s *fakeStore) CountFetch(bootlink.Link, digest.Digest) { s.counted.Add(1) }
 
 // linkKeys is the store's word on a server's link key. The zero value says that it is in force.
 type linkKeys struct {

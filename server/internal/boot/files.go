@@ -3,6 +3,7 @@ package boot
 import (
 	"context"
 	"errors"
+	"math"
 	"net"
 	"strconv"
 	"strings"
@@ -24,6 +25,8 @@ type file struct {
 	digest digest.Digest
 	// countsAsFetch is set for one of the files that a machine gets, so that each boot counts once.
 	countsAsFetch bool
+	// payload is the digest of the payload that the file is, or belongs to.
+	payload digest.Digest
 	// body is set for a file that is charged to the budget until it is closed.
 	body *sharedBody
 }
@@ -69,6 +72,9 @@ func (s *Server) fetchCharged(ctx context.Context, gate chargingGate, link bootl
 	// A link that follows its pool may serve something else by now.
 	link.Follow = false
 	link.Digest = sum
+	// It has passed its checks. A revocation of the links that are pinned to this content must not end one that follows.
+	link.Epoch = math.MaxInt64
+	link.Nonce = 0
 	data, _, err := s.config.Store.Fetch(limits.WithContentGate(ctx, gate), link)
 	if err != nil {
 		// Other links may share this fetch, so no answer is final.
@@ -84,20 +90,23 @@ func (s *Server) open(link bootlink.Link, name string, machine net.Conn) (file, 
 	if err != nil && !isLarge {
 		return file{}, err
 	}
+	found := file{data: data, digest: sum, countsAsFetch: true}
+	err = nil
 	switch name {
 	case "", "user-data":
 		if isLarge {
-			return s.openLarge(link, sum, machine)
+			found, err = s.openLarge(link, sum, machine)
 		}
-		return file{data: data, digest: sum, countsAsFetch: true}, nil
 	case "meta-data":
-		return metaData(link), nil
+		found = metaData(link)
 	case "vendor-data", "network-config":
 		// These are empty, because a 404 would cost cloud-init ten seconds.
-		return file{digest: digest.Of(nil)}, nil
+		found = file{digest: digest.Of(nil)}
 	default:
-		return s.openPart(link, sum, name, machine)
+		found, err = s.openPart(link, sum, name, machine)
 	}
+	found.payload = sum
+	return found, err
 }
 
 func (s *Server) openLarge(link bootlink.Link, sum digest.Digest, machine net.Conn) (file, error) {

@@ -178,7 +178,7 @@ func (s *Server) respondWithFile(ctx *fasthttp.RequestCtx, link bootlink.Link, f
 		ctx.Response.SetBodyRaw(found.data)
 	}
 	if found.countsAsFetch && ctx.IsGet() {
-		s.config.Store.CountFetch(link)
+		s.config.Store.CountFetch(link, found.payload)
 	}
 }
 

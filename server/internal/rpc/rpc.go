@@ -79,6 +79,10 @@ var specs = map[string]Spec{
 	"RollbackPool":  {Role: write, Body: small},
 	"PrunePool":     {Role: write, Body: small},
 
+	"PromoteRollout": {Role: write, Body: small},
+	"AbortRollout":   {Role: write, Body: small, Class: admission.Urgent},
+	"ListBoots":      {Role: read, Body: small},
+
 	"GetBootLink": {Role: read, Body: small},
 	"GetStub":     {Role: read, Body: small},
 	"RevokeLinks": {Role: write, Body: small, Class: admission.Urgent},

@@ -21,7 +21,7 @@ func Run(t *testing.T, open func(*testing.T) backend.Backend) {
 	}
 	suites := []map[string]func(*fixture){
 		storeTests, linkTests, maintenanceTests, lifecycleTests, releaseTests, stepTests,
-		{"matches a model": matchesModel},
+		bootTests, rolloutTests, machineLinkTests, {"matches a model": matchesModel},
 	}
 	for _, tests := range suites {
 		for name, test := range tests {
@@ -54,7 +54,7 @@ func newFixture(t *testing.T, b backend.Backend) *fixture {
 
 func (f *fixture) options() storage.Options {
 	now := func() time.Time { return time.UnixMilli(f.clock.Load()) }
-	return storage.Options{Keys: f.keys.Load, Grace: f.grace, Now: now}
+	return storage.Options{Keys: f.keys.Load, Grace: f.grace, Now: now, CheckFollower: checkFollower}
 }
 
 // reopen replaces the store with one that has nothing cached.

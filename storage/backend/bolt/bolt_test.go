@@ -18,11 +18,13 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/maypok86/otter/v2.(*cache[...]).periodicCleanUp"))
 }
 
-func TestConformance(t *testing.T) {
-	backendtest.Run(t, func(t *testing.T) backend.Backend {
-		b, err := bolt.Open(filepath.Join(t.TempDir(), "store.db"))
-		require.NoError(t, err)
-		t.Cleanup(func() { assert.NoError(t, b.Close()) })
-		return b
-	})
+func openEmpty(t *testing.T) backend.Backend {
+	b, err := bolt.Open(filepath.Join(t.TempDir(), "store.db"))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, b.Close()) })
+	return b
 }
+
+func TestConformance(t *testing.T) { backendtest.Run(t, openEmpty) }
+
+func TestAFloodOfBootReports(t *testing.T) { backendtest.RunFlood(t, openEmpty(t)) }

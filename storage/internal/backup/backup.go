@@ -17,6 +17,7 @@ import (
 	"github.com/bootstore/bootstore/storage/internal/blob"
 	"github.com/bootstore/bootstore/storage/internal/header"
 	"github.com/bootstore/bootstore/storage/internal/records"
+	"github.com/bootstore/bootstore/storage/internal/schema"
 	"github.com/bootstore/bootstore/storage/internal/txn"
 )
 
@@ -73,7 +74,7 @@ func (a *Archiver) Backup(ctx context.Context, cluster string, out io.Writer) er
 
 func (a *Archiver) spacesToBackUp(ctx context.Context, cluster string) ([]string, error) {
 	if cluster == "" {
-		return a.DB.Spaces(ctx)
+		return a.DB.Spaces(ctx, schema.SystemScope, schema.ClusterScope)
 	}
 	if err := names.CheckCluster(cluster); err != nil {
 		return nil, err

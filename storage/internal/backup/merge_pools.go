@@ -134,6 +134,11 @@ func (m *merger) replacePool(stored records.Pool, saved savedPool) (records.Pool
 	next := stored
 	next.Pool = proto.CloneOf(saved.Pool.Pool)
 	next.Serial = stored.GetSerial()
+	// The machines of a rollout have long booted, and their reports went to the store that made the backup.
+	next.Rollout = nil
+	for _, kind := range stored.GetFollowers() {
+		next.AddFollower(kind)
+	}
 	// The links that the saved pool handed out work again, unless they were revoked.
 	next.Links = records.UndeleteLinks(mergeLinks(stored.GetLinks(), saved.GetLinks()), records.LinkEpoch(saved.GetLinks()))
 	if err := m.numberCurrent(next, stored, saved); err != nil {

@@ -61,7 +61,7 @@ func (s *spaceRestorer) add(ctx context.Context, item *recordv1.BackupItem) erro
 	case *recordv1.BackupItem_Record:
 		key := backend.Key{Table: backend.Table(item.Record.GetTable()), Name: string(item.Record.GetName())}
 		if key.Table == schema.Revisions.ID {
-			pool := schema.PoolOfRevision(key.Name)
+			pool := schema.PoolOf(key.Name)
 			s.histories[pool] = protowire.AppendBytes(s.histories[pool], item.Record.GetValue())
 		} else {
 			s.saved[key] = item.Record.GetValue()

@@ -77,8 +77,11 @@ func (s *spaceRestorer) loadSavedPool(backup *txn.Reader, name string) (savedPoo
 
 // isRestoredAs reports whether a stored pool is this one, or is what a restore makes of it.
 func (p savedPool) isRestoredAs(stored records.Pool) bool {
-	current := stored.GetCurrent()
+	// What machines have done since the backup is no difference.
+	current := proto.CloneOf(stored.GetCurrent())
+	current.Activity = p.GetCurrent().GetActivity()
 	return (proto.Equal(current, p.GetCurrent()) || proto.Equal(current, p.currentAs(stored.Revision()))) &&
+		proto.Equal(&recordv1.Pool{BootOutput: stored.BootOutput}, &recordv1.Pool{BootOutput: p.BootOutput}) &&
 		(stored.GetRestoring() || stored.GetPruned() == p.GetPruned()) &&
 		proto.Equal(stored.GetSource(), p.GetSource()) &&
 		maps.Equal(stored.GetAutoscaler(), p.GetAutoscaler())

@@ -24,15 +24,10 @@ func associatedData(cluster string, d digest.Digest, base []byte) []byte {
 
 // putSealed seals a frame and writes it with its record.
 func (s *Store) putSealed(tx *txn.Tx, d digest.Digest, size int, base, frame []byte) error {
-	keyID, err := s.sealingKey(tx)
+	sealed, keyID, err := s.Seal(tx, frame, associatedData(tx.Space(), d, base))
 	if err != nil {
 		return err
 	}
-	master, err := s.header.Master(keyID)
-	if err != nil {
-		return err
-	}
-	sealed := master.Seal(nil, nil, frame, associatedData(tx.Space(), d, base))
 	record := &recordv1.Blob{Size: uint32(size), Base: base, Key: keyID, Place: &recordv1.Blob_Frame{Frame: sealed}}
 	if len(sealed) > maxInlineFrame {
 		record.Place = &recordv1.Blob_FrameSize{FrameSize: uint32(len(sealed))}
@@ -40,6 +35,19 @@ func (s *Store) putSealed(tx *txn.Tx, d digest.Digest, size int, base, frame []b
 	}
 	tx.Put(schema.BlobKey(d), record)
 	return nil
+}
+
+// Seal encrypts data with the master key of the transaction's space, and returns the id of that key.
+func (s *Store) Seal(tx *txn.Tx, data, place []byte) (sealed []byte, keyID uint32, err error) {
+	keyID, err = s.sealingKey(tx)
+	if err != nil {
+		return nil, 0, err
+	}
+	master, err := s.header.Master(keyID)
+	if err != nil {
+		return nil, 0, err
+	}
+	return master.Seal(nil, nil, data, place), keyID, nil
 }
 
 // sealingKey returns the master key for the cluster's new blobs. It is kept in the cluster's record, so
@@ -65,30 +73,39 @@ func (s *Store) unseal(r *txn.Reader, d digest.Digest, record *recordv1.Blob) ([
 			return nil, err
 		}
 	}
-	master, err := s.header.Master(record.GetKey())
+	return s.Open(r.Context(), sealed, record.GetKey(), associatedData(r.Space(), d, record.GetBase()))
+}
+
+// Open decrypts what Seal returned for the same place.
+func (s *Store) Open(ctx context.Context, sealed []byte, keyID uint32, place []byte) ([]byte, error) {
+	master, err := s.header.Master(keyID)
 	if err != nil {
 		// The key may be that of a rotation which this replica has not heard of.
-		stored, headerErr := s.header.Read(r.Context())
-		if _, inUse := stored.GetKeys()[record.GetKey()]; inUse || headerErr != nil {
+		stored, headerErr := s.header.Read(ctx)
+		if _, inUse := stored.GetKeys()[keyID]; inUse || headerErr != nil {
 			return nil, err
 		}
-		return nil, errdefs.Damaged.Errorf("sealed with unknown master key %d", record.GetKey())
+		return nil, errdefs.Damaged.Errorf("sealed with unknown master key %d", keyID)
 	}
-	frame, err := master.Open(nil, nil, sealed, associatedData(r.Space(), d, record.GetBase()))
+	data, err := master.Open(nil, nil, sealed, place)
 	if err != nil {
 		return nil, errdefs.Damaged.Errorf("its seal does not open")
 	}
-	return frame, nil
+	return data, nil
+}
+
+// RaiseKey makes all later seals in a space use this master key, or a later one.
+func (s *Store) RaiseKey(ctx context.Context, space string, keyID uint32) error {
+	return s.db.Write(ctx, space, txn.Options{}, func(tx *txn.Tx) error {
+		tx.Cluster.Key = max(tx.Cluster.GetKey(), keyID)
+		return nil
+	})
 }
 
 // Reseal seals a cluster's blobs with a master key, unless they have that or a later one.
 // It works in batches, and returns the number of blobs that it sealed again.
 func (s *Store) Reseal(ctx context.Context, cluster string, keyID uint32) (int, error) {
-	err := s.db.Write(ctx, cluster, txn.Options{}, func(tx *txn.Tx) error {
-		tx.Cluster.Key = max(tx.Cluster.GetKey(), keyID)
-		return nil
-	})
-	if err != nil {
+	if err := s.RaiseKey(ctx, cluster, keyID); err != nil {
 		return 0, err
 	}
 	batches, err := s.batchesSealedBefore(ctx, cluster, keyID)

@@ -16,6 +16,7 @@ import (
 	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/storage/backend"
 	"github.com/bootstore/bootstore/storage/internal/blob"
+	"github.com/bootstore/bootstore/storage/internal/bootlog"
 	"github.com/bootstore/bootstore/storage/internal/records"
 	"github.com/bootstore/bootstore/storage/internal/schema"
 	"github.com/bootstore/bootstore/storage/internal/txn"
@@ -25,10 +26,12 @@ import (
 type Collector struct {
 	DB    *txn.DB
 	Blobs *blob.Store
+	Boots *bootlog.Log
 	Grace time.Duration
 }
 
 // CollectAll runs Collect on every cluster, deleted ones included, and returns the number of blobs removed.
+// It also removes the boots that have expired.
 func (c *Collector) CollectAll(ctx context.Context) (int, error) {
 	// A shard that is down does not keep the clusters on the others from being collected.
 	clusters, err := c.DB.ClusterSpaces(ctx)
@@ -44,6 +47,7 @@ func (c *Collector) CollectAll(ctx context.Context) (int, error) {
 			break
 		}
 	}
+	failures = append(failures, c.Boots.ExpireAll(ctx))
 	return total, errors.Join(failures...)
 }
 

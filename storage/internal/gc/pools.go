@@ -140,7 +140,7 @@ func (c *Collector) completeStandIns(ctx context.Context, cluster string, standI
 		return nil
 	}
 	return c.DB.Stream(ctx, cluster, schema.Revisions, func(name string, value []byte) error {
-		pool := standIns[schema.PoolOfRevision(name)]
+		pool := standIns[schema.PoolOf(name)]
 		revision, _ := txn.Decode[recordv1.Revision](schema.Revisions.Key(name), value)
 		if number := revision.GetNumber(); pool != nil && number != 0 {
 			if pool.GetCurrent().GetNumber() == 1 || number <= pool.GetPruned() {

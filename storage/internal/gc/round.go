@@ -164,7 +164,10 @@ func (r *round) findHolders(ctx context.Context) (held, unheld []digest.Digest, 
 			isHeld[d] = true
 		}
 	}
-	noteCurrent := func(name string, pool *recordv1.Pool) { note(name, pool.GetCurrent()) }
+	noteCurrent := func(name string, pool *recordv1.Pool) {
+		note(name, pool.GetCurrent())
+		note(name, pool.GetRollout().GetCandidate())
+	}
 	if err := r.DB.Stream(ctx, r.cluster, schema.Pools, txn.Decoding(schema.Pools, noteCurrent)); err != nil {
 		return nil, nil, err
 	}

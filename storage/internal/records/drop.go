@@ -60,6 +60,9 @@ func DropHistory(tx *txn.Tx, pool Pool, keepUntil int64) error {
 	if err := DropRevisions(tx, pool, pool.Revision()-1, keepUntil); err != nil {
 		return err
 	}
+	if err := DropCandidate(tx, pool, keepUntil); err != nil {
+		return err
+	}
 	if pool.GetCurrent().GetDigest() == nil {
 		return nil // it stands in for a damaged record
 	}

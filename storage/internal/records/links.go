@@ -19,12 +19,27 @@ const maxDeletions = 32
 // LinkEpoch returns the epoch that a pool's new links get.
 func LinkEpoch(links *recordv1.Links) int64 { return max(links.GetEpoch(), links.GetDeletionEpoch()) }
 
-func nextEpoch(links *recordv1.Links, now int64) int64 { return max(now, LinkEpoch(links)+1) }
+// nextEpoch is later than that of any link so far.
+func nextEpoch(links *recordv1.Links, now int64) int64 {
+	latest := LinkEpoch(links)
+	for _, revocation := range links.GetContents() {
+		latest = max(latest, revocation.GetBelow())
+	}
+	return max(now, latest+1)
+}
+
+// HasRevocations reports whether any of a pool's links were ever revoked.
+func HasRevocations(links *recordv1.Links) bool {
+	return links.GetEpoch() != 0 || len(links.GetContents()) > 0
+}
 
 // LinkWorks reports whether a boot link has not ended. It calls now only if the time matters.
 // A link with an epoch from the future works: it was made before the store lost its data.
 func LinkWorks(links *recordv1.Links, link bootlink.Link, now func() int64) bool {
 	if deletion := deletionOf(links, link.Epoch); deletion != nil && (link.Follow || now() >= deletion.GetUntil()) {
+		return false
+	}
+	if isContentRevoked(links, link, now) {
 		return false
 	}
 	if link.Epoch >= links.GetEpoch() {
@@ -64,13 +79,14 @@ func RevokeLinks(links *recordv1.Links, now, until int64) *recordv1.Links {
 	}
 	if len(next.GetOverlaps()) > 0 {
 		next.Deletions = links.GetDeletions()
+		next.Contents = links.GetContents()
 	}
 	return next
 }
 
 // WithRevocationsOf returns links, less those that other has revoked. Either may be nil.
 func WithRevocationsOf(links, other *recordv1.Links) *recordv1.Links {
-	if other.GetEpoch() == 0 {
+	if !HasRevocations(other) {
 		return links
 	}
 	both := &recordv1.Links{
@@ -91,6 +107,9 @@ func WithRevocationsOf(links, other *recordv1.Links) *recordv1.Links {
 				both.Overlaps = append(both.Overlaps, shared)
 			}
 		}
+	}
+	for _, revocation := range slices.Concat(links.GetContents(), other.GetContents()) {
+		addContentRevocation(both, revocation)
 	}
 	return both
 }
@@ -121,7 +140,13 @@ func DeleteLinks(links *recordv1.Links, now, until int64) *recordv1.Links {
 	for len(deletions) > maxDeletions {
 		deletions = mergeTwoDeletions(deletions, now)
 	}
-	return &recordv1.Links{Epoch: links.GetEpoch(), Overlaps: links.GetOverlaps(), Deletions: deletions, DeletionEpoch: epoch}
+	return &recordv1.Links{
+		Epoch:         links.GetEpoch(),
+		Overlaps:      links.GetOverlaps(),
+		Contents:      links.GetContents(),
+		Deletions:     deletions,
+		DeletionEpoch: epoch,
+	}
 }
 
 // mergeTwoDeletions merges the oldest neighbours whose links have both ended, or both still work.

@@ -9,6 +9,7 @@ import (
 
 // A revision number is never used twice under one name. So a pool that is created again starts above its
 // predecessor's numbers, and a restore to an earlier revision leaves a gap before the next one.
+// So does a candidate that is withdrawn.
 
 // HighestRevision returns the highest number that was ever used under the pool's name.
 func (p Pool) HighestRevision() uint32 { return max(p.Revision(), p.GetLastRevision()) }

@@ -59,6 +59,15 @@ func (p Pool) Event(kind recordv1.Event_Kind) *recordv1.Event {
 		Revision: p.Revision(),
 		Serial:   p.GetSerial(),
 		Links:    p.GetLinks(),
+
+		HasCandidate: p.HasRunningRollout(),
+	}
+}
+
+// AddFollower notes a kind of following stub, unless the pool knows of it.
+func (p Pool) AddFollower(kind string) {
+	if !slices.Contains(p.GetFollowers(), kind) {
+		p.Followers = append(p.Followers, kind)
 	}
 }
 

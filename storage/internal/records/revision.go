@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -84,17 +85,20 @@ func Revisions(r *txn.Reader, pool Pool, newest uint32, limit int) ([]*recordv1.
 	return revisions, nil
 }
 
-// Revision returns one revision of a pool. The number 0 means the current one.
+// Revision returns one revision of a pool, which may be its candidate. The number 0 means the current one.
 func Revision(r *txn.Reader, pool Pool, number uint32) (*recordv1.Revision, error) {
 	if number == 0 {
 		return pool.GetCurrent(), nil
+	}
+	if number == pool.Candidate().GetNumber() {
+		return pool.Candidate(), nil
 	}
 	if number > pool.Revision() || number <= pool.GetPruned() {
 		return nil, errdefs.NotFound.Errorf("pool %q has no revision %d: it has %d to %d",
 			pool.Name, number, pool.GetPruned()+1, pool.Revision())
 	}
 	if !pool.HasRevision(number) {
-		return nil, errdefs.NotFound.Errorf("pool %q has no revision %d: a restore has dropped it", pool.Name, number)
+		return nil, errdefs.NotFound.Errorf("pool %q has no revision %d: it was a withdrawn candidate, or a restore has dropped it", pool.Name, number)
 	}
 	revisions, err := Revisions(r, pool, number, 1)
 	if err != nil {
@@ -125,10 +129,16 @@ func Recheck(ctx context.Context, db *txn.DB, blobs *blob.Store, pool Pool, numb
 	return revision, data, err
 }
 
-// AddRevision gives next its number and time, and makes it the pool's current revision. The caller saves the pool.
+// AddRevision gives next its number and time, and makes it the pool's current revision. That ends a rollout
+// that is running. The caller saves the pool.
 func AddRevision(tx *txn.Tx, pool Pool, next *recordv1.Revision) error {
 	next.Number = pool.HighestRevision() + 1
 	next.Time = tx.Now
+	AbortRollout(tx, pool, fmt.Sprintf("revision %d was written meanwhile", next.GetNumber()))
+	return makeCurrent(tx, pool, next)
+}
+
+func makeCurrent(tx *txn.Tx, pool Pool, next *recordv1.Revision) error {
 	if pool.IsLive() {
 		tx.Put(schema.RevisionKey(pool.Name, pool.Revision()), pool.GetCurrent())
 		pool.AddGap(pool.Revision(), next.GetNumber())
@@ -138,6 +148,36 @@ func AddRevision(tx *txn.Tx, pool Pool, next *recordv1.Revision) error {
 		pool.LastCurrent = nil
 	}
 	pool.Current = next
-	pool.LastRevision = 0
+	if pool.GetLastRevision() <= next.GetNumber() {
+		pool.LastRevision = 0
+	}
 	return NoteNewHolder(tx, digest.FromBytes(next.GetDigest()))
+}
+
+// searchSizes are how many revisions RevisionWith reads at first, and at most.
+var searchSizes = []int{16, 1000}
+
+// RevisionWith returns the pool's current revision if that has this content. Otherwise it returns the candidate, or
+// the newest of the latest 1,000 revisions, that does. It returns nil if it finds none.
+func RevisionWith(r *txn.Reader, pool Pool, content digest.Digest) (*recordv1.Revision, error) {
+	hasContent := func(revision *recordv1.Revision) bool { return bytes.Equal(revision.GetDigest(), content[:]) }
+	for _, revision := range []*recordv1.Revision{pool.GetCurrent(), pool.Candidate()} {
+		if hasContent(revision) {
+			return revision, nil
+		}
+	}
+	var found *recordv1.Revision
+	for _, size := range searchSizes {
+		// A damaged revision is nil, and so has no content.
+		err := VisitRevisions(r, pool, pool.Revision(), size, func(_ uint32, revision *recordv1.Revision, _ error) error {
+			if found == nil && hasContent(revision) {
+				found = revision
+			}
+			return nil
+		})
+		if err != nil || found != nil {
+			return found, err
+		}
+	}
+	return nil, nil
 }

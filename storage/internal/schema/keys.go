@@ -37,8 +37,23 @@ func RevisionKey(pool string, number uint32) backend.Key {
 	return Revisions.Key(string(binary.BigEndian.AppendUint32([]byte(pool+"/"), number)))
 }
 
-// PoolOfRevision returns the pool in the name of a revision's record.
-func PoolOfRevision(name string) string {
+// UsedLinkKey returns the key of the record of a one-time link.
+func UsedLinkKey(pool string, nonce uint64) backend.Key { return UsedLinks.Key(numbered(pool, nonce)) }
+
+// BootKey returns the key of an entry in a pool's log of boots.
+func BootKey(pool string, position uint64) backend.Key { return Boots.Key(numbered(pool, position)) }
+
+// BootPositionKey returns the key of the record that leads from a boot's key to its entry.
+func BootPositionKey(pool string, bootKey uint64) backend.Key {
+	return BootPositions.Key(numbered(pool, bootKey))
+}
+
+func numbered(pool string, number uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(pool+"/"), number))
+}
+
+// PoolOf returns the pool in the name of the record of a revision or a boot.
+func PoolOf(name string) string {
 	pool, _, _ := strings.Cut(name, "/")
 	return pool
 }

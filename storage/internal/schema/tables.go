@@ -4,6 +4,7 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/bootstore/bootstore/storage/backend"
 )
@@ -11,12 +12,41 @@ import (
 // SystemSpace holds what belongs to no cluster. It is not a valid cluster name.
 const SystemSpace = "_system"
 
+// bootSpaceSuffix cannot be part of a cluster's name.
+const bootSpaceSuffix = ".boots"
+
+// BootSpace returns the space for a cluster's boot reports. It has a version of its own, so that no report
+// conflicts with a reader or writer of the cluster.
+func BootSpace(cluster string) string { return cluster + bootSpaceSuffix }
+
+// Scope is a kind of space.
+type Scope int
+
+// The scopes.
+const (
+	ClusterScope Scope = iota
+	SystemScope
+	BootScope
+)
+
+// ScopeOf returns the kind of a space.
+func ScopeOf(space string) Scope {
+	switch {
+	case space == SystemSpace:
+		return SystemScope
+	case strings.HasSuffix(space, bootSpaceSuffix):
+		return BootScope
+	default:
+		return ClusterScope
+	}
+}
+
 // Table describes a table. Backups, restores, usage and verification range over these descriptions,
 // so a new table needs only a declaration below.
 type Table struct {
 	ID backend.Table
-	// InSystemSpace says that the system space has the table. Otherwise each cluster has it.
-	InSystemSpace bool
+	// Scope says which spaces have the table.
+	Scope Scope
 	// NotInBackupBecause gives the reason why backups leave the table's records out. Unless it is set,
 	// backups copy them, and a restore adds those that the store lacks.
 	NotInBackupBecause string
@@ -27,9 +57,11 @@ type Table struct {
 	Bounded bool
 }
 
+const bootsExpire = "boots expire, and their counts are in the revisions"
+
 // The tables.
 var (
-	// Clusters holds the one Cluster of a space.
+	// Clusters holds the one Cluster of a space. In a boot space it has only the key and the next collection.
 	Clusters = declare(Table{ID: 'c', Bounded: true})
 	// Pools holds each live Pool by name, with its current revision.
 	Pools = declare(Table{ID: 'p', Bounded: true})
@@ -45,13 +77,22 @@ var (
 	Frames = declare(Table{ID: 'f', NotInBackupBecause: "a backup holds the content itself", LargeValues: true})
 	// GCCandidates holds each GcCandidate by digest.
 	GCCandidates = declare(Table{ID: 'x', NotInBackupBecause: "a restore starts the grace period again"})
+	// UsedLinks holds each UsedLink by pool and nonce.
+	UsedLinks = declare(Table{ID: 'u'})
+
+	// BootLogs holds each pool's BootLog by its name.
+	BootLogs = declare(Table{ID: 'l', Scope: BootScope, NotInBackupBecause: bootsExpire})
+	// Boots holds each Boot by pool and position.
+	Boots = declare(Table{ID: 'o', Scope: BootScope, NotInBackupBecause: bootsExpire})
+	// BootPositions holds each BootPosition by pool and the boot's key.
+	BootPositions = declare(Table{ID: 'i', Scope: BootScope, NotInBackupBecause: bootsExpire})
 
 	// Headers holds the one Header.
-	Headers = declare(Table{ID: 'h', InSystemSpace: true, NotInBackupBecause: "each store has its own"})
+	Headers = declare(Table{ID: 'h', Scope: SystemScope, NotInBackupBecause: "each store has its own"})
 	// Tokens holds each Token by cluster and name.
-	Tokens = declare(Table{ID: 't', InSystemSpace: true, Bounded: true})
+	Tokens = declare(Table{ID: 't', Scope: SystemScope, Bounded: true})
 	// RevokedTokens holds each RevokedToken by the token's proof.
-	RevokedTokens = declare(Table{ID: 'v', InSystemSpace: true})
+	RevokedTokens = declare(Table{ID: 'v', Scope: SystemScope})
 )
 
 var declared []*Table
@@ -64,7 +105,7 @@ func declare(table Table) *Table {
 // TablesOf returns the tables of a space.
 func TablesOf(space string) []*Table {
 	return slices.DeleteFunc(slices.Clone(declared), func(table *Table) bool {
-		return table.InSystemSpace != (space == SystemSpace)
+		return table.Scope != ScopeOf(space)
 	})
 }
 

@@ -27,7 +27,7 @@ func TestANewTableIsInBackupsUnlessItSaysWhyNot(t *testing.T) {
 	t.Cleanup(func() { declared = before })
 	declare(Table{ID: '1'})
 	declare(Table{ID: '2', NotInBackupBecause: "it expires"})
-	declare(Table{ID: '3', InSystemSpace: true})
+	declare(Table{ID: '3', Scope: SystemScope})
 
 	assert.Regexp(t, "^[a-z]+1$", idsOf(BackedUpTablesOf("a-cluster")))
 	assert.Regexp(t, "^[a-z]+12$", idsOf(TablesOf("a-cluster")))

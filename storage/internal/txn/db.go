@@ -62,17 +62,17 @@ func (db *DB) Close() {
 // Now returns the time in Unix milliseconds, as records hold it.
 func (db *DB) Now() int64 { return db.clock().UnixMilli() }
 
-// Spaces returns the sorted names of all spaces.
-func (db *DB) Spaces(ctx context.Context) ([]string, error) {
+// Spaces returns the sorted names of the spaces of some kinds.
+func (db *DB) Spaces(ctx context.Context, scopes ...schema.Scope) ([]string, error) {
 	spaces, err := db.backend.Spaces(ctx)
+	spaces = slices.DeleteFunc(spaces, func(space string) bool { return !slices.Contains(scopes, schema.ScopeOf(space)) })
 	slices.Sort(spaces)
 	return spaces, err
 }
 
 // ClusterSpaces returns the sorted names of all clusters, deleted ones included.
 func (db *DB) ClusterSpaces(ctx context.Context) ([]string, error) {
-	spaces, err := db.Spaces(ctx)
-	return slices.DeleteFunc(spaces, func(space string) bool { return space == schema.SystemSpace }), err
+	return db.Spaces(ctx, schema.ClusterScope)
 }
 
 // Source returns the backend.Page.Source of a space as it is now.

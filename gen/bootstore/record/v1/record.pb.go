@@ -25,6 +25,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The states of a rollout.
+type Rollout_State int32
+
+const (
+	// Not a state.
+	Rollout_STATE_UNSPECIFIED Rollout_State = 0
+	// Machines may get the candidate.
+	Rollout_STATE_RUNNING Rollout_State = 1
+	// The candidate became the current revision.
+	Rollout_STATE_PROMOTED Rollout_State = 2
+	// The candidate was withdrawn.
+	Rollout_STATE_ABORTED Rollout_State = 3
+)
+
+// Enum value maps for Rollout_State.
+var (
+	Rollout_State_name = map[int32]string{
+		0: "STATE_UNSPECIFIED",
+		1: "STATE_RUNNING",
+		2: "STATE_PROMOTED",
+		3: "STATE_ABORTED",
+	}
+	Rollout_State_value = map[string]int32{
+		"STATE_UNSPECIFIED": 0,
+		"STATE_RUNNING":     1,
+		"STATE_PROMOTED":    2,
+		"STATE_ABORTED":     3,
+	}
+)
+
+func (x Rollout_State) Enum() *Rollout_State {
+	p := new(Rollout_State)
+	*p = x
+	return p
+}
+
+func (x Rollout_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Rollout_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_bootstore_record_v1_record_proto_enumTypes[0].Descriptor()
+}
+
+func (Rollout_State) Type() protoreflect.EnumType {
+	return &file_bootstore_record_v1_record_proto_enumTypes[0]
+}
+
+func (x Rollout_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Rollout_State.Descriptor instead.
+func (Rollout_State) EnumDescriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7, 0}
+}
+
 // The kinds of event.
 type Event_Kind int32
 
@@ -47,31 +104,47 @@ const (
 	Event_KIND_TOKEN_REVOKED Event_Kind = 7
 	// The header changed.
 	Event_KIND_HEADER_CHANGED Event_Kind = 8
+	// A rollout began. In this kind and the next two, the revision is the candidate.
+	Event_KIND_ROLLOUT_STARTED Event_Kind = 9
+	// A candidate became current.
+	Event_KIND_ROLLOUT_PROMOTED Event_Kind = 10
+	// A candidate was withdrawn.
+	Event_KIND_ROLLOUT_ABORTED Event_Kind = 11
+	// Boots of the revision failed.
+	Event_KIND_BOOTS_FAILED Event_Kind = 12
 )
 
 // Enum value maps for Event_Kind.
 var (
 	Event_Kind_name = map[int32]string{
-		0: "KIND_UNSPECIFIED",
-		1: "KIND_POOL_CHANGED",
-		2: "KIND_POOL_DELETED",
-		3: "KIND_LINKS_REVOKED",
-		4: "KIND_CLUSTER_CHANGED",
-		5: "KIND_CLUSTER_DELETED",
-		6: "KIND_BLOB_REMOVED",
-		7: "KIND_TOKEN_REVOKED",
-		8: "KIND_HEADER_CHANGED",
+		0:  "KIND_UNSPECIFIED",
+		1:  "KIND_POOL_CHANGED",
+		2:  "KIND_POOL_DELETED",
+		3:  "KIND_LINKS_REVOKED",
+		4:  "KIND_CLUSTER_CHANGED",
+		5:  "KIND_CLUSTER_DELETED",
+		6:  "KIND_BLOB_REMOVED",
+		7:  "KIND_TOKEN_REVOKED",
+		8:  "KIND_HEADER_CHANGED",
+		9:  "KIND_ROLLOUT_STARTED",
+		10: "KIND_ROLLOUT_PROMOTED",
+		11: "KIND_ROLLOUT_ABORTED",
+		12: "KIND_BOOTS_FAILED",
 	}
 	Event_Kind_value = map[string]int32{
-		"KIND_UNSPECIFIED":     0,
-		"KIND_POOL_CHANGED":    1,
-		"KIND_POOL_DELETED":    2,
-		"KIND_LINKS_REVOKED":   3,
-		"KIND_CLUSTER_CHANGED": 4,
-		"KIND_CLUSTER_DELETED": 5,
-		"KIND_BLOB_REMOVED":    6,
-		"KIND_TOKEN_REVOKED":   7,
-		"KIND_HEADER_CHANGED":  8,
+		"KIND_UNSPECIFIED":      0,
+		"KIND_POOL_CHANGED":     1,
+		"KIND_POOL_DELETED":     2,
+		"KIND_LINKS_REVOKED":    3,
+		"KIND_CLUSTER_CHANGED":  4,
+		"KIND_CLUSTER_DELETED":  5,
+		"KIND_BLOB_REMOVED":     6,
+		"KIND_TOKEN_REVOKED":    7,
+		"KIND_HEADER_CHANGED":   8,
+		"KIND_ROLLOUT_STARTED":  9,
+		"KIND_ROLLOUT_PROMOTED": 10,
+		"KIND_ROLLOUT_ABORTED":  11,
+		"KIND_BOOTS_FAILED":     12,
 	}
 )
 
@@ -86,11 +159,11 @@ func (x Event_Kind) String() string {
 }
 
 func (Event_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_bootstore_record_v1_record_proto_enumTypes[0].Descriptor()
+	return file_bootstore_record_v1_record_proto_enumTypes[1].Descriptor()
 }
 
 func (Event_Kind) Type() protoreflect.EnumType {
-	return &file_bootstore_record_v1_record_proto_enumTypes[0]
+	return &file_bootstore_record_v1_record_proto_enumTypes[1]
 }
 
 func (x Event_Kind) Number() protoreflect.EnumNumber {
@@ -99,7 +172,7 @@ func (x Event_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Event_Kind.Descriptor instead.
 func (Event_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{21, 0}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{29, 0}
 }
 
 // The one record that describes a whole store.
@@ -419,7 +492,11 @@ type Settings struct {
 	// The tolerations.
 	Tolerations []*Toleration `protobuf:"bytes,2,rep,name=tolerations,proto3" json:"tolerations,omitempty"`
 	// The default autoscaler options, as in Pool.
-	Autoscaler    map[string]string `protobuf:"bytes,3,rep,name=autoscaler,proto3" json:"autoscaler,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Autoscaler map[string]string `protobuf:"bytes,3,rep,name=autoscaler,proto3" json:"autoscaler,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Stubs send no boot reports, and the store keeps none.
+	DisableBootReports bool `protobuf:"varint,4,opt,name=disable_boot_reports,json=disableBootReports,proto3" json:"disable_boot_reports,omitempty"`
+	// The default for the field of this name in Pool.
+	BootOutput    bool `protobuf:"varint,5,opt,name=boot_output,json=bootOutput,proto3" json:"boot_output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -473,6 +550,20 @@ func (x *Settings) GetAutoscaler() map[string]string {
 		return x.Autoscaler
 	}
 	return nil
+}
+
+func (x *Settings) GetDisableBootReports() bool {
+	if x != nil {
+		return x.DisableBootReports
+	}
+	return false
+}
+
+func (x *Settings) GetBootOutput() bool {
+	if x != nil {
+		return x.BootOutput
+	}
+	return false
 }
 
 // A toleration.
@@ -629,7 +720,13 @@ type Pool struct {
 	// The numbers between pruned and the current revision that the pool does not have, in order.
 	Gaps []*RevisionRange `protobuf:"bytes,11,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	// A restore is still adding earlier revisions.
-	Restoring     bool `protobuf:"varint,12,opt,name=restoring,proto3" json:"restoring,omitempty"`
+	Restoring bool `protobuf:"varint,12,opt,name=restoring,proto3" json:"restoring,omitempty"`
+	// The latest rollout.
+	Rollout *Rollout `protobuf:"bytes,13,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// Whether the end of a failed boot's output is kept.
+	BootOutput *bool `protobuf:"varint,14,opt,name=boot_output,json=bootOutput,proto3,oneof" json:"boot_output,omitempty"`
+	// The kinds of following stub that were handed out, as package stub names them.
+	Followers     []string `protobuf:"bytes,15,rep,name=followers,proto3" json:"followers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -748,6 +845,474 @@ func (x *Pool) GetRestoring() bool {
 	return false
 }
 
+func (x *Pool) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *Pool) GetBootOutput() bool {
+	if x != nil && x.BootOutput != nil {
+		return *x.BootOutput
+	}
+	return false
+}
+
+func (x *Pool) GetFollowers() []string {
+	if x != nil {
+		return x.Followers
+	}
+	return nil
+}
+
+// The trial of a revision on a few machines.
+type Rollout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The state.
+	State Rollout_State `protobuf:"varint,1,opt,name=state,proto3,enum=bootstore.record.v1.Rollout_State" json:"state,omitempty"`
+	// The revision on trial. It holds its content like any other. Once it is promoted or pruned, only its number stays.
+	Candidate *Revision `protobuf:"bytes,2,opt,name=candidate,proto3" json:"candidate,omitempty"`
+	// How many machines get it, and must succeed.
+	Size uint32 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	// How long each may stay silent, in milliseconds.
+	Timeout int64 `protobuf:"varint,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// While it runs, the machines that have got it.
+	Slots []*Slot `protobuf:"bytes,5,rep,name=slots,proto3" json:"slots,omitempty"`
+	// Once it has ended, how many machines had got it.
+	Started uint32 `protobuf:"varint,6,opt,name=started,proto3" json:"started,omitempty"`
+	// Once it has ended, how many of them had succeeded.
+	Succeeded uint32 `protobuf:"varint,7,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	// Why it ended.
+	Reason        string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollout) Reset() {
+	*x = Rollout{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollout) ProtoMessage() {}
+
+func (x *Rollout) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
+func (*Rollout) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Rollout) GetState() Rollout_State {
+	if x != nil {
+		return x.State
+	}
+	return Rollout_STATE_UNSPECIFIED
+}
+
+func (x *Rollout) GetCandidate() *Revision {
+	if x != nil {
+		return x.Candidate
+	}
+	return nil
+}
+
+func (x *Rollout) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Rollout) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+func (x *Rollout) GetSlots() []*Slot {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+func (x *Rollout) GetStarted() uint32 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *Rollout) GetSucceeded() uint32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *Rollout) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// One machine's place in a rollout.
+type Slot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of the machine's name if its link has one, and else of its boot's ID.
+	Machine uint64 `protobuf:"fixed64,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	// When it got the candidate.
+	Time int64 `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	// It has reported success.
+	Succeeded     bool `protobuf:"varint,3,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Slot) Reset() {
+	*x = Slot{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Slot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Slot) ProtoMessage() {}
+
+func (x *Slot) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Slot.ProtoReflect.Descriptor instead.
+func (*Slot) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Slot) GetMachine() uint64 {
+	if x != nil {
+		return x.Machine
+	}
+	return 0
+}
+
+func (x *Slot) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Slot) GetSucceeded() bool {
+	if x != nil {
+		return x.Succeeded
+	}
+	return false
+}
+
+// The use of a one-time link.
+type UsedLink struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it was first fetched.
+	Time int64 `protobuf:"varint,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Its machine has reported that it has the payload.
+	Spent         bool `protobuf:"varint,2,opt,name=spent,proto3" json:"spent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UsedLink) Reset() {
+	*x = UsedLink{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UsedLink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UsedLink) ProtoMessage() {}
+
+func (x *UsedLink) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UsedLink.ProtoReflect.Descriptor instead.
+func (*UsedLink) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UsedLink) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *UsedLink) GetSpent() bool {
+	if x != nil {
+		return x.Spent
+	}
+	return false
+}
+
+// The positions in a pool's log of boots.
+type BootLog struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// There is no entry at this position or a lower one.
+	Trimmed uint64 `protobuf:"varint,1,opt,name=trimmed,proto3" json:"trimmed,omitempty"`
+	// The position of the newest entry.
+	Newest        uint64 `protobuf:"varint,2,opt,name=newest,proto3" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BootLog) Reset() {
+	*x = BootLog{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BootLog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BootLog) ProtoMessage() {}
+
+func (x *BootLog) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BootLog.ProtoReflect.Descriptor instead.
+func (*BootLog) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *BootLog) GetTrimmed() uint64 {
+	if x != nil {
+		return x.Trimmed
+	}
+	return 0
+}
+
+func (x *BootLog) GetNewest() uint64 {
+	if x != nil {
+		return x.Newest
+	}
+	return 0
+}
+
+// Where in the log a boot is.
+type BootPosition struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The position.
+	Position      uint64 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BootPosition) Reset() {
+	*x = BootPosition{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BootPosition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BootPosition) ProtoMessage() {}
+
+func (x *BootPosition) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BootPosition.ProtoReflect.Descriptor instead.
+func (*BootPosition) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *BootPosition) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+// What a machine has reported about one boot.
+type Boot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A hash of the boot's ID, and of the machine's name if its link has one.
+	Key uint64 `protobuf:"fixed64,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The machine's name.
+	Machine string `protobuf:"bytes,2,opt,name=machine,proto3" json:"machine,omitempty"`
+	// The revision that it booted, or 0 if the pool had none with that content.
+	Revision uint32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// When it reported that it has the payload.
+	StartTime int64 `protobuf:"varint,4,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// When it reported how the boot ended.
+	EndTime int64 `protobuf:"varint,5,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The boot failed.
+	Failed bool `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	// The exit status.
+	ExitStatus int32 `protobuf:"varint,7,opt,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
+	// The end of the output, sealed.
+	Output []byte `protobuf:"bytes,8,opt,name=output,proto3" json:"output,omitempty"`
+	// The master key that sealed it.
+	OutputKey     uint32 `protobuf:"varint,9,opt,name=output_key,json=outputKey,proto3" json:"output_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Boot) Reset() {
+	*x = Boot{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Boot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Boot) ProtoMessage() {}
+
+func (x *Boot) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Boot.ProtoReflect.Descriptor instead.
+func (*Boot) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Boot) GetKey() uint64 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *Boot) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *Boot) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Boot) GetStartTime() int64 {
+	if x != nil {
+		return x.StartTime
+	}
+	return 0
+}
+
+func (x *Boot) GetEndTime() int64 {
+	if x != nil {
+		return x.EndTime
+	}
+	return 0
+}
+
+func (x *Boot) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
+}
+
+func (x *Boot) GetExitStatus() int32 {
+	if x != nil {
+		return x.ExitStatus
+	}
+	return 0
+}
+
+func (x *Boot) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *Boot) GetOutputKey() uint32 {
+	if x != nil {
+		return x.OutputKey
+	}
+	return 0
+}
+
 // Consecutive revision numbers.
 type RevisionRange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -763,7 +1328,7 @@ type RevisionRange struct {
 
 func (x *RevisionRange) Reset() {
 	*x = RevisionRange{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +1340,7 @@ func (x *RevisionRange) String() string {
 func (*RevisionRange) ProtoMessage() {}
 
 func (x *RevisionRange) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[7]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +1353,7 @@ func (x *RevisionRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionRange.ProtoReflect.Descriptor instead.
 func (*RevisionRange) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RevisionRange) GetFirst() uint32 {
@@ -823,7 +1388,7 @@ type DroppedRevisions struct {
 
 func (x *DroppedRevisions) Reset() {
 	*x = DroppedRevisions{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +1400,7 @@ func (x *DroppedRevisions) String() string {
 func (*DroppedRevisions) ProtoMessage() {}
 
 func (x *DroppedRevisions) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[8]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +1413,7 @@ func (x *DroppedRevisions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedRevisions.ProtoReflect.Descriptor instead.
 func (*DroppedRevisions) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DroppedRevisions) GetRanges() []*RevisionRange {
@@ -873,7 +1438,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +1450,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[9]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +1463,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Delivery) GetRevision() uint32 {
@@ -935,7 +1500,7 @@ type Fetches struct {
 
 func (x *Fetches) Reset() {
 	*x = Fetches{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1512,7 @@ func (x *Fetches) String() string {
 func (*Fetches) ProtoMessage() {}
 
 func (x *Fetches) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[10]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1525,7 @@ func (x *Fetches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fetches.ProtoReflect.Descriptor instead.
 func (*Fetches) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Fetches) GetCount() uint32 {
@@ -993,14 +1558,16 @@ type Revision struct {
 	// The name of the token that made it.
 	Author string `protobuf:"bytes,6,opt,name=author,proto3" json:"author,omitempty"`
 	// The revision that a rollback copied.
-	RollbackOf    uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
+	RollbackOf uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
+	// What machines have done with it. This is the only field that changes.
+	Activity      *Activity `protobuf:"bytes,8,opt,name=activity,proto3" json:"activity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1579,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[11]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1592,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Revision) GetNumber() uint32 {
@@ -1077,6 +1644,86 @@ func (x *Revision) GetRollbackOf() uint32 {
 	return 0
 }
 
+func (x *Revision) GetActivity() *Activity {
+	if x != nil {
+		return x.Activity
+	}
+	return nil
+}
+
+// What machines have done with a revision.
+type Activity struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How often they fetched it.
+	Fetches uint32 `protobuf:"varint,1,opt,name=fetches,proto3" json:"fetches,omitempty"`
+	// When they last did.
+	LastFetchTime int64 `protobuf:"varint,2,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
+	// How many boots succeeded.
+	Succeeded uint32 `protobuf:"varint,3,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	// How many boots failed.
+	Failed        uint32 `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Activity) Reset() {
+	*x = Activity{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Activity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Activity) ProtoMessage() {}
+
+func (x *Activity) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Activity.ProtoReflect.Descriptor instead.
+func (*Activity) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Activity) GetFetches() uint32 {
+	if x != nil {
+		return x.Fetches
+	}
+	return 0
+}
+
+func (x *Activity) GetLastFetchTime() int64 {
+	if x != nil {
+		return x.LastFetchTime
+	}
+	return 0
+}
+
+func (x *Activity) GetSucceeded() uint32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return 0
+}
+
+func (x *Activity) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
 // The content that a pool's owner supplies.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1094,7 +1741,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1753,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[12]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1766,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Source) GetOwner() string {
@@ -1161,13 +1808,15 @@ type Links struct {
 	Deletions []*Deletion `protobuf:"bytes,3,rep,name=deletions,proto3" json:"deletions,omitempty"`
 	// The time of the last deletion. New links get this or epoch, whichever is later.
 	DeletionEpoch int64 `protobuf:"varint,4,opt,name=deletion_epoch,json=deletionEpoch,proto3" json:"deletion_epoch,omitempty"`
+	// Revocations of only the links that are pinned to some content.
+	Contents      []*ContentRevocation `protobuf:"bytes,5,rep,name=contents,proto3" json:"contents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Links) Reset() {
 	*x = Links{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1828,7 @@ func (x *Links) String() string {
 func (*Links) ProtoMessage() {}
 
 func (x *Links) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[13]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1841,7 @@ func (x *Links) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Links.ProtoReflect.Descriptor instead.
 func (*Links) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Links) GetEpoch() int64 {
@@ -1223,6 +1872,77 @@ func (x *Links) GetDeletionEpoch() int64 {
 	return 0
 }
 
+func (x *Links) GetContents() []*ContentRevocation {
+	if x != nil {
+		return x.Contents
+	}
+	return nil
+}
+
+// Ends the links that are pinned to one content. Its new links get an epoch of at least `below`.
+type ContentRevocation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The content.
+	Digest []byte `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The first epoch that is not revoked.
+	Below int64 `protobuf:"varint,2,opt,name=below,proto3" json:"below,omitempty"`
+	// When the links end.
+	Until         int64 `protobuf:"varint,3,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContentRevocation) Reset() {
+	*x = ContentRevocation{}
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContentRevocation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContentRevocation) ProtoMessage() {}
+
+func (x *ContentRevocation) ProtoReflect() protoreflect.Message {
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContentRevocation.ProtoReflect.Descriptor instead.
+func (*ContentRevocation) Descriptor() ([]byte, []int) {
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ContentRevocation) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *ContentRevocation) GetBelow() int64 {
+	if x != nil {
+		return x.Below
+	}
+	return 0
+}
+
+func (x *ContentRevocation) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
 // A range of epochs whose pool was deleted. Its following links have ended.
 type Deletion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1240,7 +1960,7 @@ type Deletion struct {
 
 func (x *Deletion) Reset() {
 	*x = Deletion{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1972,7 @@ func (x *Deletion) String() string {
 func (*Deletion) ProtoMessage() {}
 
 func (x *Deletion) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[14]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1985,7 @@ func (x *Deletion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deletion.ProtoReflect.Descriptor instead.
 func (*Deletion) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Deletion) GetFrom() int64 {
@@ -1313,7 +2033,7 @@ type Overlap struct {
 
 func (x *Overlap) Reset() {
 	*x = Overlap{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +2045,7 @@ func (x *Overlap) String() string {
 func (*Overlap) ProtoMessage() {}
 
 func (x *Overlap) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[15]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +2058,7 @@ func (x *Overlap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overlap.ProtoReflect.Descriptor instead.
 func (*Overlap) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Overlap) GetFrom() int64 {
@@ -1393,7 +2113,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +2125,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[16]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +2138,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Blob) GetSize() uint32 {
@@ -1509,7 +2229,7 @@ type GcCandidate struct {
 
 func (x *GcCandidate) Reset() {
 	*x = GcCandidate{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1521,7 +2241,7 @@ func (x *GcCandidate) String() string {
 func (*GcCandidate) ProtoMessage() {}
 
 func (x *GcCandidate) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[17]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1534,7 +2254,7 @@ func (x *GcCandidate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GcCandidate.ProtoReflect.Descriptor instead.
 func (*GcCandidate) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GcCandidate) GetTime() int64 {
@@ -1576,7 +2296,7 @@ type RevokedToken struct {
 
 func (x *RevokedToken) Reset() {
 	*x = RevokedToken{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +2308,7 @@ func (x *RevokedToken) String() string {
 func (*RevokedToken) ProtoMessage() {}
 
 func (x *RevokedToken) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[18]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +2321,7 @@ func (x *RevokedToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokedToken.ProtoReflect.Descriptor instead.
 func (*RevokedToken) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{18}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RevokedToken) GetTime() int64 {
@@ -1626,7 +2346,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[19]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +2358,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[19]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +2371,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{19}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Token) GetRole() int32 {
@@ -1688,7 +2408,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[20]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +2420,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[20]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +2433,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{20}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Change) GetSpace() string {
@@ -1746,14 +2466,16 @@ type Event struct {
 	// The pool's links.
 	Links *Links `protobuf:"bytes,6,opt,name=links,proto3" json:"links,omitempty"`
 	// The proof of a revoked token.
-	Proof         []byte `protobuf:"bytes,7,opt,name=proof,proto3" json:"proof,omitempty"`
+	Proof []byte `protobuf:"bytes,7,opt,name=proof,proto3" json:"proof,omitempty"`
+	// The pool has a rollout that is running.
+	HasCandidate  bool `protobuf:"varint,8,opt,name=has_candidate,json=hasCandidate,proto3" json:"has_candidate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[21]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1765,7 +2487,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[21]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1778,7 +2500,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{21}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Event) GetKind() Event_Kind {
@@ -1830,6 +2552,13 @@ func (x *Event) GetProof() []byte {
 	return nil
 }
 
+func (x *Event) GetHasCandidate() bool {
+	if x != nil {
+		return x.HasCandidate
+	}
+	return false
+}
+
 // One item of a backup, which is a series of these, each after its length as a varint.
 type BackupItem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1850,7 +2579,7 @@ type BackupItem struct {
 
 func (x *BackupItem) Reset() {
 	*x = BackupItem{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[22]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1862,7 +2591,7 @@ func (x *BackupItem) String() string {
 func (*BackupItem) ProtoMessage() {}
 
 func (x *BackupItem) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[22]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1875,7 +2604,7 @@ func (x *BackupItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupItem.ProtoReflect.Descriptor instead.
 func (*BackupItem) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{22}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *BackupItem) GetSpace() string {
@@ -1975,7 +2704,7 @@ type BackupRecord struct {
 
 func (x *BackupRecord) Reset() {
 	*x = BackupRecord{}
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[23]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2716,7 @@ func (x *BackupRecord) String() string {
 func (*BackupRecord) ProtoMessage() {}
 
 func (x *BackupRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_bootstore_record_v1_record_proto_msgTypes[23]
+	mi := &file_bootstore_record_v1_record_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2729,7 @@ func (x *BackupRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupRecord.ProtoReflect.Descriptor instead.
 func (*BackupRecord) Descriptor() ([]byte, []int) {
-	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{23}
+	return file_bootstore_record_v1_record_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *BackupRecord) GetTable() uint32 {
@@ -2063,13 +2792,16 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	" \x01(\bR\x0ftombstonesMoved\x12\x1b\n" +
 	"\towner_uid\x18\v \x01(\tR\bownerUid\x12.\n" +
 	"\x13deletion_is_release\x18\f \x01(\bR\x11deletionIsRelease\x12!\n" +
-	"\frelease_time\x18\r \x01(\x03R\vreleaseTime\"\xf3\x01\n" +
+	"\frelease_time\x18\r \x01(\x03R\vreleaseTime\"\xc6\x02\n" +
 	"\bSettings\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12A\n" +
 	"\vtolerations\x18\x02 \x03(\v2\x1f.bootstore.record.v1.TolerationR\vtolerations\x12M\n" +
 	"\n" +
 	"autoscaler\x18\x03 \x03(\v2-.bootstore.record.v1.Settings.AutoscalerEntryR\n" +
-	"autoscaler\x1a=\n" +
+	"autoscaler\x120\n" +
+	"\x14disable_boot_reports\x18\x04 \x01(\bR\x12disableBootReports\x12\x1f\n" +
+	"\vboot_output\x18\x05 \x01(\bR\n" +
+	"bootOutput\x1a=\n" +
 	"\x0fAutoscalerEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"4\n" +
@@ -2081,7 +2813,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x14\n" +
 	"\x05waste\x18\x03 \x01(\rR\x05waste\x12\x16\n" +
-	"\x06splits\x18\x04 \x01(\rR\x06splits\"\x90\x05\n" +
+	"\x06splits\x18\x04 \x01(\rR\x06splits\"\x9c\x06\n" +
 	"\x04Pool\x127\n" +
 	"\acurrent\x18\x01 \x01(\v2\x1d.bootstore.record.v1.RevisionR\acurrent\x12\x16\n" +
 	"\x06pruned\x18\x02 \x01(\rR\x06pruned\x120\n" +
@@ -2097,10 +2829,54 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\flast_current\x18\n" +
 	" \x01(\v2\x1d.bootstore.record.v1.RevisionR\vlastCurrent\x126\n" +
 	"\x04gaps\x18\v \x03(\v2\".bootstore.record.v1.RevisionRangeR\x04gaps\x12\x1c\n" +
-	"\trestoring\x18\f \x01(\bR\trestoring\x1a=\n" +
+	"\trestoring\x18\f \x01(\bR\trestoring\x126\n" +
+	"\arollout\x18\r \x01(\v2\x1c.bootstore.record.v1.RolloutR\arollout\x12$\n" +
+	"\vboot_output\x18\x0e \x01(\bH\x00R\n" +
+	"bootOutput\x88\x01\x01\x12\x1c\n" +
+	"\tfollowers\x18\x0f \x03(\tR\tfollowers\x1a=\n" +
 	"\x0fAutoscalerEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"X\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
+	"\f_boot_output\"\x89\x03\n" +
+	"\aRollout\x128\n" +
+	"\x05state\x18\x01 \x01(\x0e2\".bootstore.record.v1.Rollout.StateR\x05state\x12;\n" +
+	"\tcandidate\x18\x02 \x01(\v2\x1d.bootstore.record.v1.RevisionR\tcandidate\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\rR\x04size\x12\x18\n" +
+	"\atimeout\x18\x04 \x01(\x03R\atimeout\x12/\n" +
+	"\x05slots\x18\x05 \x03(\v2\x19.bootstore.record.v1.SlotR\x05slots\x12\x18\n" +
+	"\astarted\x18\x06 \x01(\rR\astarted\x12\x1c\n" +
+	"\tsucceeded\x18\a \x01(\rR\tsucceeded\x12\x16\n" +
+	"\x06reason\x18\b \x01(\tR\x06reason\"X\n" +
+	"\x05State\x12\x15\n" +
+	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rSTATE_RUNNING\x10\x01\x12\x12\n" +
+	"\x0eSTATE_PROMOTED\x10\x02\x12\x11\n" +
+	"\rSTATE_ABORTED\x10\x03\"R\n" +
+	"\x04Slot\x12\x18\n" +
+	"\amachine\x18\x01 \x01(\x06R\amachine\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x1c\n" +
+	"\tsucceeded\x18\x03 \x01(\bR\tsucceeded\"4\n" +
+	"\bUsedLink\x12\x12\n" +
+	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x14\n" +
+	"\x05spent\x18\x02 \x01(\bR\x05spent\";\n" +
+	"\aBootLog\x12\x18\n" +
+	"\atrimmed\x18\x01 \x01(\x04R\atrimmed\x12\x16\n" +
+	"\x06newest\x18\x02 \x01(\x04R\x06newest\"*\n" +
+	"\fBootPosition\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\"\xf8\x01\n" +
+	"\x04Boot\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x18\n" +
+	"\amachine\x18\x02 \x01(\tR\amachine\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1d\n" +
+	"\n" +
+	"start_time\x18\x04 \x01(\x03R\tstartTime\x12\x19\n" +
+	"\bend_time\x18\x05 \x01(\x03R\aendTime\x12\x16\n" +
+	"\x06failed\x18\x06 \x01(\bR\x06failed\x12\x1f\n" +
+	"\vexit_status\x18\a \x01(\x05R\n" +
+	"exitStatus\x12\x16\n" +
+	"\x06output\x18\b \x01(\fR\x06output\x12\x1d\n" +
+	"\n" +
+	"output_key\x18\t \x01(\rR\toutputKey\"X\n" +
 	"\rRevisionRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\rR\x04last\x12\x1d\n" +
@@ -2116,7 +2892,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"holdReason\"<\n" +
 	"\aFetches\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x1b\n" +
-	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\xb3\x01\n" +
+	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\xee\x01\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x12\n" +
@@ -2125,19 +2901,30 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x16\n" +
 	"\x06author\x18\x06 \x01(\tR\x06author\x12\x1f\n" +
 	"\vrollback_of\x18\a \x01(\rR\n" +
-	"rollbackOf\"r\n" +
+	"rollbackOf\x129\n" +
+	"\bactivity\x18\b \x01(\v2\x1d.bootstore.record.v1.ActivityR\bactivity\"\x82\x01\n" +
+	"\bActivity\x12\x18\n" +
+	"\afetches\x18\x01 \x01(\rR\afetches\x12&\n" +
+	"\x0flast_fetch_time\x18\x02 \x01(\x03R\rlastFetchTime\x12\x1c\n" +
+	"\tsucceeded\x18\x03 \x01(\rR\tsucceeded\x12\x16\n" +
+	"\x06failed\x18\x04 \x01(\rR\x06failed\"r\n" +
 	"\x06Source\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x04 \x01(\x03R\n" +
-	"generation\"\xbb\x01\n" +
+	"generation\"\xff\x01\n" +
 	"\x05Links\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x03R\x05epoch\x128\n" +
 	"\boverlaps\x18\x02 \x03(\v2\x1c.bootstore.record.v1.OverlapR\boverlaps\x12;\n" +
 	"\tdeletions\x18\x03 \x03(\v2\x1d.bootstore.record.v1.DeletionR\tdeletions\x12%\n" +
-	"\x0edeletion_epoch\x18\x04 \x01(\x03R\rdeletionEpoch\"`\n" +
+	"\x0edeletion_epoch\x18\x04 \x01(\x03R\rdeletionEpoch\x12B\n" +
+	"\bcontents\x18\x05 \x03(\v2&.bootstore.record.v1.ContentRevocationR\bcontents\"W\n" +
+	"\x11ContentRevocation\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x14\n" +
+	"\x05below\x18\x02 \x01(\x03R\x05below\x12\x14\n" +
+	"\x05until\x18\x03 \x01(\x03R\x05until\"`\n" +
 	"\bDeletion\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05below\x18\x02 \x01(\x03R\x05below\x12\x14\n" +
@@ -2174,7 +2961,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x05proof\x18\x03 \x01(\fR\x05proof\"R\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\tR\x05space\x122\n" +
-	"\x06events\x18\x02 \x03(\v2\x1a.bootstore.record.v1.EventR\x06events\"\xc5\x03\n" +
+	"\x06events\x18\x02 \x03(\v2\x1a.bootstore.record.v1.EventR\x06events\"\xd0\x04\n" +
 	"\x05Event\x123\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1f.bootstore.record.v1.Event.KindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2182,7 +2969,8 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\brevision\x18\x04 \x01(\rR\brevision\x12\x16\n" +
 	"\x06serial\x18\x05 \x01(\x04R\x06serial\x120\n" +
 	"\x05links\x18\x06 \x01(\v2\x1a.bootstore.record.v1.LinksR\x05links\x12\x14\n" +
-	"\x05proof\x18\a \x01(\fR\x05proof\"\xde\x01\n" +
+	"\x05proof\x18\a \x01(\fR\x05proof\x12#\n" +
+	"\rhas_candidate\x18\b \x01(\bR\fhasCandidate\"\xc4\x02\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11KIND_POOL_CHANGED\x10\x01\x12\x15\n" +
@@ -2192,7 +2980,12 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x14KIND_CLUSTER_DELETED\x10\x05\x12\x15\n" +
 	"\x11KIND_BLOB_REMOVED\x10\x06\x12\x16\n" +
 	"\x12KIND_TOKEN_REVOKED\x10\a\x12\x17\n" +
-	"\x13KIND_HEADER_CHANGED\x10\b\"\xb3\x01\n" +
+	"\x13KIND_HEADER_CHANGED\x10\b\x12\x18\n" +
+	"\x14KIND_ROLLOUT_STARTED\x10\t\x12\x19\n" +
+	"\x15KIND_ROLLOUT_PROMOTED\x10\n" +
+	"\x12\x18\n" +
+	"\x14KIND_ROLLOUT_ABORTED\x10\v\x12\x15\n" +
+	"\x11KIND_BOOTS_FAILED\x10\f\"\xb3\x01\n" +
 	"\n" +
 	"BackupItem\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\tR\x05space\x12\x1a\n" +
@@ -2218,69 +3011,84 @@ func file_bootstore_record_v1_record_proto_rawDescGZIP() []byte {
 	return file_bootstore_record_v1_record_proto_rawDescData
 }
 
-var file_bootstore_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_bootstore_record_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_bootstore_record_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_bootstore_record_v1_record_proto_goTypes = []any{
-	(Event_Kind)(0),          // 0: bootstore.record.v1.Event.Kind
-	(*Header)(nil),           // 1: bootstore.record.v1.Header
-	(*Secret)(nil),           // 2: bootstore.record.v1.Secret
-	(*Cluster)(nil),          // 3: bootstore.record.v1.Cluster
-	(*Settings)(nil),         // 4: bootstore.record.v1.Settings
-	(*Toleration)(nil),       // 5: bootstore.record.v1.Toleration
-	(*Base)(nil),             // 6: bootstore.record.v1.Base
-	(*Pool)(nil),             // 7: bootstore.record.v1.Pool
-	(*RevisionRange)(nil),    // 8: bootstore.record.v1.RevisionRange
-	(*DroppedRevisions)(nil), // 9: bootstore.record.v1.DroppedRevisions
-	(*Delivery)(nil),         // 10: bootstore.record.v1.Delivery
-	(*Fetches)(nil),          // 11: bootstore.record.v1.Fetches
-	(*Revision)(nil),         // 12: bootstore.record.v1.Revision
-	(*Source)(nil),           // 13: bootstore.record.v1.Source
-	(*Links)(nil),            // 14: bootstore.record.v1.Links
-	(*Deletion)(nil),         // 15: bootstore.record.v1.Deletion
-	(*Overlap)(nil),          // 16: bootstore.record.v1.Overlap
-	(*Blob)(nil),             // 17: bootstore.record.v1.Blob
-	(*GcCandidate)(nil),      // 18: bootstore.record.v1.GcCandidate
-	(*RevokedToken)(nil),     // 19: bootstore.record.v1.RevokedToken
-	(*Token)(nil),            // 20: bootstore.record.v1.Token
-	(*Change)(nil),           // 21: bootstore.record.v1.Change
-	(*Event)(nil),            // 22: bootstore.record.v1.Event
-	(*BackupItem)(nil),       // 23: bootstore.record.v1.BackupItem
-	(*BackupRecord)(nil),     // 24: bootstore.record.v1.BackupRecord
-	nil,                      // 25: bootstore.record.v1.Header.KeysEntry
-	nil,                      // 26: bootstore.record.v1.Header.FormerKeysEntry
-	nil,                      // 27: bootstore.record.v1.Settings.AutoscalerEntry
-	nil,                      // 28: bootstore.record.v1.Pool.AutoscalerEntry
+	(Rollout_State)(0),        // 0: bootstore.record.v1.Rollout.State
+	(Event_Kind)(0),           // 1: bootstore.record.v1.Event.Kind
+	(*Header)(nil),            // 2: bootstore.record.v1.Header
+	(*Secret)(nil),            // 3: bootstore.record.v1.Secret
+	(*Cluster)(nil),           // 4: bootstore.record.v1.Cluster
+	(*Settings)(nil),          // 5: bootstore.record.v1.Settings
+	(*Toleration)(nil),        // 6: bootstore.record.v1.Toleration
+	(*Base)(nil),              // 7: bootstore.record.v1.Base
+	(*Pool)(nil),              // 8: bootstore.record.v1.Pool
+	(*Rollout)(nil),           // 9: bootstore.record.v1.Rollout
+	(*Slot)(nil),              // 10: bootstore.record.v1.Slot
+	(*UsedLink)(nil),          // 11: bootstore.record.v1.UsedLink
+	(*BootLog)(nil),           // 12: bootstore.record.v1.BootLog
+	(*BootPosition)(nil),      // 13: bootstore.record.v1.BootPosition
+	(*Boot)(nil),              // 14: bootstore.record.v1.Boot
+	(*RevisionRange)(nil),     // 15: bootstore.record.v1.RevisionRange
+	(*DroppedRevisions)(nil),  // 16: bootstore.record.v1.DroppedRevisions
+	(*Delivery)(nil),          // 17: bootstore.record.v1.Delivery
+	(*Fetches)(nil),           // 18: bootstore.record.v1.Fetches
+	(*Revision)(nil),          // 19: bootstore.record.v1.Revision
+	(*Activity)(nil),          // 20: bootstore.record.v1.Activity
+	(*Source)(nil),            // 21: bootstore.record.v1.Source
+	(*Links)(nil),             // 22: bootstore.record.v1.Links
+	(*ContentRevocation)(nil), // 23: bootstore.record.v1.ContentRevocation
+	(*Deletion)(nil),          // 24: bootstore.record.v1.Deletion
+	(*Overlap)(nil),           // 25: bootstore.record.v1.Overlap
+	(*Blob)(nil),              // 26: bootstore.record.v1.Blob
+	(*GcCandidate)(nil),       // 27: bootstore.record.v1.GcCandidate
+	(*RevokedToken)(nil),      // 28: bootstore.record.v1.RevokedToken
+	(*Token)(nil),             // 29: bootstore.record.v1.Token
+	(*Change)(nil),            // 30: bootstore.record.v1.Change
+	(*Event)(nil),             // 31: bootstore.record.v1.Event
+	(*BackupItem)(nil),        // 32: bootstore.record.v1.BackupItem
+	(*BackupRecord)(nil),      // 33: bootstore.record.v1.BackupRecord
+	nil,                       // 34: bootstore.record.v1.Header.KeysEntry
+	nil,                       // 35: bootstore.record.v1.Header.FormerKeysEntry
+	nil,                       // 36: bootstore.record.v1.Settings.AutoscalerEntry
+	nil,                       // 37: bootstore.record.v1.Pool.AutoscalerEntry
 }
 var file_bootstore_record_v1_record_proto_depIdxs = []int32{
-	25, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
-	26, // 1: bootstore.record.v1.Header.former_keys:type_name -> bootstore.record.v1.Header.FormerKeysEntry
-	2,  // 2: bootstore.record.v1.Header.link:type_name -> bootstore.record.v1.Secret
-	2,  // 3: bootstore.record.v1.Header.token:type_name -> bootstore.record.v1.Secret
-	2,  // 4: bootstore.record.v1.Header.admin:type_name -> bootstore.record.v1.Secret
-	4,  // 5: bootstore.record.v1.Cluster.settings:type_name -> bootstore.record.v1.Settings
-	6,  // 6: bootstore.record.v1.Cluster.bases:type_name -> bootstore.record.v1.Base
-	5,  // 7: bootstore.record.v1.Settings.tolerations:type_name -> bootstore.record.v1.Toleration
-	27, // 8: bootstore.record.v1.Settings.autoscaler:type_name -> bootstore.record.v1.Settings.AutoscalerEntry
-	12, // 9: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
-	14, // 10: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
-	13, // 11: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
-	11, // 12: bootstore.record.v1.Pool.fetches:type_name -> bootstore.record.v1.Fetches
-	28, // 13: bootstore.record.v1.Pool.autoscaler:type_name -> bootstore.record.v1.Pool.AutoscalerEntry
-	10, // 14: bootstore.record.v1.Pool.delivery:type_name -> bootstore.record.v1.Delivery
-	12, // 15: bootstore.record.v1.Pool.last_current:type_name -> bootstore.record.v1.Revision
-	8,  // 16: bootstore.record.v1.Pool.gaps:type_name -> bootstore.record.v1.RevisionRange
-	8,  // 17: bootstore.record.v1.DroppedRevisions.ranges:type_name -> bootstore.record.v1.RevisionRange
-	16, // 18: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
-	15, // 19: bootstore.record.v1.Links.deletions:type_name -> bootstore.record.v1.Deletion
-	22, // 20: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
-	0,  // 21: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
-	14, // 22: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
-	24, // 23: bootstore.record.v1.BackupItem.record:type_name -> bootstore.record.v1.BackupRecord
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	34, // 0: bootstore.record.v1.Header.keys:type_name -> bootstore.record.v1.Header.KeysEntry
+	35, // 1: bootstore.record.v1.Header.former_keys:type_name -> bootstore.record.v1.Header.FormerKeysEntry
+	3,  // 2: bootstore.record.v1.Header.link:type_name -> bootstore.record.v1.Secret
+	3,  // 3: bootstore.record.v1.Header.token:type_name -> bootstore.record.v1.Secret
+	3,  // 4: bootstore.record.v1.Header.admin:type_name -> bootstore.record.v1.Secret
+	5,  // 5: bootstore.record.v1.Cluster.settings:type_name -> bootstore.record.v1.Settings
+	7,  // 6: bootstore.record.v1.Cluster.bases:type_name -> bootstore.record.v1.Base
+	6,  // 7: bootstore.record.v1.Settings.tolerations:type_name -> bootstore.record.v1.Toleration
+	36, // 8: bootstore.record.v1.Settings.autoscaler:type_name -> bootstore.record.v1.Settings.AutoscalerEntry
+	19, // 9: bootstore.record.v1.Pool.current:type_name -> bootstore.record.v1.Revision
+	22, // 10: bootstore.record.v1.Pool.links:type_name -> bootstore.record.v1.Links
+	21, // 11: bootstore.record.v1.Pool.source:type_name -> bootstore.record.v1.Source
+	18, // 12: bootstore.record.v1.Pool.fetches:type_name -> bootstore.record.v1.Fetches
+	37, // 13: bootstore.record.v1.Pool.autoscaler:type_name -> bootstore.record.v1.Pool.AutoscalerEntry
+	17, // 14: bootstore.record.v1.Pool.delivery:type_name -> bootstore.record.v1.Delivery
+	19, // 15: bootstore.record.v1.Pool.last_current:type_name -> bootstore.record.v1.Revision
+	15, // 16: bootstore.record.v1.Pool.gaps:type_name -> bootstore.record.v1.RevisionRange
+	9,  // 17: bootstore.record.v1.Pool.rollout:type_name -> bootstore.record.v1.Rollout
+	0,  // 18: bootstore.record.v1.Rollout.state:type_name -> bootstore.record.v1.Rollout.State
+	19, // 19: bootstore.record.v1.Rollout.candidate:type_name -> bootstore.record.v1.Revision
+	10, // 20: bootstore.record.v1.Rollout.slots:type_name -> bootstore.record.v1.Slot
+	15, // 21: bootstore.record.v1.DroppedRevisions.ranges:type_name -> bootstore.record.v1.RevisionRange
+	20, // 22: bootstore.record.v1.Revision.activity:type_name -> bootstore.record.v1.Activity
+	25, // 23: bootstore.record.v1.Links.overlaps:type_name -> bootstore.record.v1.Overlap
+	24, // 24: bootstore.record.v1.Links.deletions:type_name -> bootstore.record.v1.Deletion
+	23, // 25: bootstore.record.v1.Links.contents:type_name -> bootstore.record.v1.ContentRevocation
+	31, // 26: bootstore.record.v1.Change.events:type_name -> bootstore.record.v1.Event
+	1,  // 27: bootstore.record.v1.Event.kind:type_name -> bootstore.record.v1.Event.Kind
+	22, // 28: bootstore.record.v1.Event.links:type_name -> bootstore.record.v1.Links
+	33, // 29: bootstore.record.v1.BackupItem.record:type_name -> bootstore.record.v1.BackupRecord
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_record_v1_record_proto_init() }
@@ -2288,11 +3096,12 @@ func file_bootstore_record_v1_record_proto_init() {
 	if File_bootstore_record_v1_record_proto != nil {
 		return
 	}
-	file_bootstore_record_v1_record_proto_msgTypes[16].OneofWrappers = []any{
+	file_bootstore_record_v1_record_proto_msgTypes[6].OneofWrappers = []any{}
+	file_bootstore_record_v1_record_proto_msgTypes[24].OneofWrappers = []any{
 		(*Blob_Frame)(nil),
 		(*Blob_FrameSize)(nil),
 	}
-	file_bootstore_record_v1_record_proto_msgTypes[22].OneofWrappers = []any{
+	file_bootstore_record_v1_record_proto_msgTypes[30].OneofWrappers = []any{
 		(*BackupItem_Content)(nil),
 		(*BackupItem_Removed)(nil),
 		(*BackupItem_Record)(nil),
@@ -2303,8 +3112,8 @@ func file_bootstore_record_v1_record_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bootstore_record_v1_record_proto_rawDesc), len(file_bootstore_record_v1_record_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   28,
+			NumEnums:      2,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
