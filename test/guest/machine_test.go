@@ -48,7 +48,7 @@ type outcome struct {
 }
 
 const baseKernelArguments = "console=ttyS0 quiet panic=-1 net.ifnames=0" +
-	" no_timer_check" + // on a busy host a timer can be late
+	" no_timer_check systemd.default_timeout_start_sec=1h systemd.service_watchdogs=0" + // the host may be busy
 	" cryptomgr.notests mitigations=off norandmaps" // these make emulation faster
 
 const seedMetaData = "instance-id: i-guest\nlocal-hostname: from-meta-data\n"

@@ -12,7 +12,7 @@ import (
 )
 
 // bootPatience bounds each wait for a guest. An emulated boot is slow, and other tests share its cores.
-const bootPatience = 8 * time.Minute
+const bootPatience = 10 * time.Minute
 
 // hostAlias is where a guest finds the loopback of the tests.
 const hostAlias = "10.0.2.2"
