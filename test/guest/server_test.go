@@ -58,10 +58,10 @@ func (s server) put(payload string) {
 }
 
 // stubOf stores a payload, and returns its stub.
-func (s server) stubOf(payload string, flags ...string) string {
+func (s server) stubOf(payload string) string {
 	s.t.Helper()
 	s.put(payload)
-	return s.command("stub", flags...)
+	return s.command("stub")
 }
 
 // missFirstAttempt stops the server, calls powerOn, and returns the time of the guest's first attempt to fetch.
