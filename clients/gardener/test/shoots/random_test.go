@@ -288,7 +288,8 @@ func (s *subject) requireRightUserData(t require.TestingT, pool, userData string
 	}
 	stored := s.stored(t)[pool]
 	require.True(t, slices.Contains(s.pools[pool].allowed, booted), "pool %s boots %.100q", pool, booted)
-	require.True(t, booted == string(stored.GetUserData()), "pool %s: %v", pool, stored.GetDelivery())
+	isCurrent := booted == string(stored.GetUserData()) // require.Equal would print whole payloads.
+	require.True(t, isCurrent, "pool %s: %v", pool, stored.GetDelivery())
 	if s.IsSettled() {
 		// The origin delivers stubs by default, and the destination copies.
 		wantsStub := s.choice == stubs || s.choice == byLabel && s.Seed.Name == "second"
