@@ -44,12 +44,13 @@ func (a applier) writeCandidate(pool records.Pool, write Write, d digest.Digest)
 		return Written{}, err
 	}
 	isOnTrial := pool.HasRunningRollout() && bytes.Equal(pool.Candidate().GetDigest(), d[:])
-	if isOnTrial || pool.Digest() == d {
-		return Written{Pool: a.poolOf(pool, a.tx.Cluster), Unchanged: true}, nil
-	}
-	if pool.HasRunningRollout() {
+	// This holds for the current content too: a writer that was told "unchanged" would take the rollout for its own.
+	if pool.HasRunningRollout() && !isOnTrial {
 		return Written{}, errdefs.Refused.Errorf(
 			"revision %d of pool %q is still on trial: promote or abort it first", pool.Candidate().GetNumber(), pool.Name)
+	}
+	if isOnTrial || pool.Digest() == d {
+		return Written{Pool: a.poolOf(pool, a.tx.Cluster), Unchanged: true}, nil
 	}
 	// Force leaves the stubs on record, since they go on booting the current revision if the candidate fails.
 	if !write.Force {

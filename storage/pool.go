@@ -32,7 +32,8 @@ type Pool struct {
 	// Followers are the kinds of following stub that were handed out.
 	Followers []string
 
-	linkEpoch int64
+	// pinnedEpoch is later than linkEpoch if the links to the current content were revoked on their own.
+	linkEpoch, pinnedEpoch int64
 }
 
 // Revision is one version of a pool's content.
@@ -81,7 +82,12 @@ type Target struct {
 
 // Link returns the boot link that is pinned to the pool's current content.
 func (p Pool) Link() bootlink.Link {
-	return bootlink.Link{Cluster: p.Cluster, Pool: p.Name, Epoch: p.linkEpoch, Digest: p.Current.Digest}
+	return bootlink.Link{Cluster: p.Cluster, Pool: p.Name, Epoch: p.pinnedEpoch, Digest: p.Current.Digest}
+}
+
+// FollowingLink returns the boot link that follows the pool. It is the same whichever revision is current.
+func (p Pool) FollowingLink() bootlink.Link {
+	return bootlink.Link{Cluster: p.Cluster, Pool: p.Name, Epoch: p.linkEpoch, Follow: true}
 }
 
 // CheckPoolCount refuses more pools than a cluster may have.
@@ -100,7 +106,8 @@ func (c *core) poolOf(record records.Pool, cluster *recordv1.Cluster) Pool {
 		BootOutput:         record.BootOutput,
 		Reporting:          reportingOf(record.Pool, cluster.GetSettings()),
 		Followers:          record.GetFollowers(),
-		linkEpoch:          records.PinnedEpoch(record.GetLinks(), record.Digest()),
+		linkEpoch:          records.LinkEpoch(record.GetLinks()),
+		pinnedEpoch:        records.PinnedEpoch(record.GetLinks(), record.Digest()),
 	}
 	if record.HasRunningRollout() {
 		c.running.add(poolID{record.Cluster, record.Name})

@@ -59,7 +59,9 @@ func linkFor(pool storage.Pool, req linkRequest) (bootlink.Link, error) {
 		return bootlink.Link{}, err
 	}
 	link := pool.Link()
-	link.Follow = req.GetFollow()
+	if req.GetFollow() {
+		link = pool.FollowingLink()
+	}
 	link.Expiry = expiry
 	link.Machine = req.GetMachine()
 	if req.GetOnce() {

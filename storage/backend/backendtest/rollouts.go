@@ -165,8 +165,10 @@ var rolloutTests = map[string]func(*fixture){
 		again, err := f.write(canaryWrite("new", 1))
 		require.NoError(f.t, err)
 		assert.True(f.t, again[0].Unchanged)
-		_, err = f.write(canaryWrite("other", 1))
-		require.ErrorContains(f.t, err, "promote or abort it first")
+		for _, content := range []string{"other", "old"} {
+			_, err = f.write(canaryWrite(content, 1))
+			require.ErrorContains(f.t, err, "promote or abort it first")
+		}
 		f.requireRollout(storage.Running, 1)
 
 		_, err = f.History.Rollback(f.t.Context(), storage.Target{Cluster: "c", Pool: "a"}, 1, false, "test")
