@@ -26,8 +26,9 @@ func (l Local) apply() *cobra.Command {
 	}
 	exact := cmd.Flags().Bool("exact", false, exactHelp)
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would change, and store nothing")
+	force := cmd.Flags().Bool("force", false, forceHelp)
 	return l.command(cmd, oneCluster, func(s *session) error {
-		reply, err := s.applyFolder(s.args[0], *exact, *dryRun)
+		reply, err := s.applyFolder(s.args[0], applyOptions{exact: *exact, force: *force, dryRun: *dryRun})
 		if err != nil {
 			return err
 		}
@@ -39,7 +40,9 @@ func (l Local) apply() *cobra.Command {
 	})
 }
 
-func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.ApplyPoolsResponse, error) {
+type applyOptions struct{ exact, force, dryRun bool }
+
+func (s *session) applyFolder(dir string, options applyOptions) (*bootstorev1.ApplyPoolsResponse, error) {
 	files, err := s.poolFiles(dir)
 	if err != nil {
 		return nil, err
@@ -57,12 +60,17 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 	}
 	var requests []*bootstorev1.ApplyPoolsRequest
 	for _, batch := range batching.Split(writes) {
-		requests = append(requests, &bootstorev1.ApplyPoolsRequest{Cluster: s.cluster, Pools: batch, Exact: exact})
+		requests = append(requests, &bootstorev1.ApplyPoolsRequest{
+			Cluster: s.cluster,
+			Pools:   batch,
+			Exact:   options.exact,
+			Force:   options.force,
+		})
 	}
 
 	// One request stores all or nothing. Several must all be checked before the first is stored.
 	checked := &bootstorev1.ApplyPoolsResponse{}
-	if dryRun || len(requests) > 1 {
+	if options.dryRun || len(requests) > 1 {
 		for i, request := range requests {
 			progress.show("Checking %d pools, step %d of %d", len(writes), i+1, len(requests))
 			request.ValidateOnly = true
@@ -76,7 +84,7 @@ func (s *session) applyFolder(dir string, exact, dryRun bool) (*bootstorev1.Appl
 				request.Exact = true
 			}
 		}
-		if dryRun {
+		if options.dryRun {
 			return checked, nil
 		}
 	}

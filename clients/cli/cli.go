@@ -36,6 +36,8 @@ func Commands(local Local) []*cobra.Command {
 		local.history(),
 		local.diff(),
 		local.rollback(),
+		local.rollout(),
+		local.boots(),
 		local.prune(),
 		local.delete(),
 		local.link(),

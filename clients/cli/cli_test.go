@@ -298,15 +298,19 @@ func TestCommands(t *testing.T) {
 func TestAMistakeIsRefusedBeforeAnyCall(t *testing.T) {
 	fake := startFake(t)
 	for command, problem := range map[string]string{
-		"show cpu":                       "name the cluster",
-		"show -c demo":                   "usage: bootstore show POOL",
-		"list -o yaml":                   "not table or json",
-		"rollback -c demo cpu 0":         "numbered from 1",
-		"diff -c demo cpu 1 2 -f a":      "--file takes the place of TO",
-		"set -c demo cpu":                "name an option",
-		"token create ci --role root":    "not read, write or admin",
-		"collect -c demo --skip-grace":   "add --yes",
-		"list --data-dir " + t.TempDir(): "start `bootstore serve`",
+		"show cpu":                        "name the cluster",
+		"show -c demo":                    "usage: bootstore show POOL",
+		"list -o yaml":                    "not table or json",
+		"rollback -c demo cpu 0":          "numbered from 1",
+		"diff -c demo cpu 1 2 -f a":       "--file takes the place of TO",
+		"put -c demo cpu --wait":          "needs --canary N",
+		"put -c demo cpu --canary 0":      "at least 1 machine",
+		"revoke -c demo cpu -r 0":         "leave --revision out",
+		"set -c demo cpu --boot-output y": "not on or off",
+		"set -c demo cpu":                 "name an option",
+		"token create ci --role root":     "not read, write or admin",
+		"collect -c demo --skip-grace":    "add --yes",
+		"list --data-dir " + t.TempDir():  "start `bootstore serve`",
 	} {
 		got := fake.run("", strings.Fields(command)...)
 		require.ErrorContains(t, got.err, problem, command)

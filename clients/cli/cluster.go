@@ -18,7 +18,7 @@ func (l Local) cluster() *cobra.Command {
 }
 
 func clusterTable(clusters ...*bootstorev1.Cluster) []row {
-	header := row{"CLUSTER", "POOLS", "REGION", "TOLERATIONS", "AUTOSCALER DEFAULTS", "CREATED"}
+	header := row{"CLUSTER", "POOLS", "REGION", "TOLERATIONS", "AUTOSCALER DEFAULTS", "CREATED", "BOOT REPORTS", "BOOT OUTPUT"}
 	return table(header, clusters, func(c *bootstorev1.Cluster) row {
 		var tolerations []string
 		for _, t := range c.GetTolerations() {
@@ -28,6 +28,7 @@ func clusterTable(clusters ...*bootstorev1.Cluster) []row {
 		return row{
 			c.GetName(), c.GetPoolCount(), c.GetRegion(),
 			strings.Join(tolerations, ","), strings.Join(sortedPairs(defaults), ","), c.GetCreateTime(),
+			formatSwitch(!c.GetDisableBootReports()), formatSwitch(c.GetBootOutput()),
 		}
 	})
 }
@@ -55,6 +56,8 @@ func (l Local) setCluster() *cobra.Command {
 	}
 	region := cmd.Flags().String("region", "", "the region; once set, it cannot change")
 	tolerations := cmd.Flags().StringSlice("tolerations", nil, "all tolerations, each KEY or KEY=VALUE")
+	cmd.Flags().String("boot-reports", "", "whether stubs report how their boot ended: on or off")
+	cmd.Flags().String("boot-output", "", bootOutputHelp+"; a pool's own setting comes first")
 	addAutoscalerFlags(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
 		settings, err := s.getCluster()
@@ -70,6 +73,15 @@ func (l Local) setCluster() *cobra.Command {
 				key, value, _ := strings.Cut(text, "=")
 				settings.Tolerations = append(settings.Tolerations, &bootstorev1.Toleration{Key: key, Value: value})
 			}
+		}
+		wantsReports, err := switchFlag(cmd, "boot-reports", !settings.GetDisableBootReports())
+		if err != nil {
+			return err
+		}
+		settings.DisableBootReports = !wantsReports
+		settings.BootOutput, err = switchFlag(cmd, "boot-output", settings.GetBootOutput())
+		if err != nil {
+			return err
 		}
 		settings.AutoscalerDefaults = cmp.Or(settings.GetAutoscalerDefaults(), &bootstorev1.AutoscalerOptions{})
 		if _, err := applyAutoscalerFlags(cmd, settings.GetAutoscalerDefaults()); err != nil {

@@ -21,15 +21,22 @@ func (l Local) history() *cobra.Command {
 }
 
 func revisionTable(revisions []*bootstorev1.Revision) []row {
-	header := row{"REVISION", "DIGEST", "SIZE", "FORMAT", "CREATED", "AUTHOR", "NOTE"}
+	header := row{
+		"REVISION", "DIGEST", "SIZE", "FORMAT", "CREATED", "AUTHOR", "NOTE",
+		"SUCCEEDED", "FAILED", "FETCHES", "LAST FETCHED",
+	}
 	return table(header, revisions, func(r *bootstorev1.Revision) row {
 		note := ""
 		if r.GetRollbackOf() != 0 {
 			note = fmt.Sprintf("rollback to %d", r.GetRollbackOf())
 		}
+		if r.GetCandidate() {
+			note = "candidate"
+		}
 		return row{
 			r.GetRevision(), shortDigest(r.GetDigest()), formatSize(r.GetSize()), r.GetFormat(),
 			r.GetCreateTime(), r.GetAuthor(), note,
+			r.GetBoots().GetSucceeded(), r.GetBoots().GetFailed(), r.GetFetchCount(), r.GetLastFetchTime(),
 		}
 	})
 }
@@ -50,7 +57,7 @@ func (l Local) rollback() *cobra.Command {
 	}
 	force := cmd.Flags().Bool("force", false,
 		"go back even past a change that Gardener made, to content that may hold an old CA "+
-			"or name a node-agent Secret that is gone")
+			"or name a node-agent Secret that is gone, and even to content that following stubs could not boot")
 	expectedRevision := addIfRevisionFlag(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		revision, err := parseRevision(s.args[1])
@@ -71,6 +78,7 @@ func (l Local) rollback() *cobra.Command {
 			s.note("Revision %d is older than what Gardener wrote last. If Gardener has since replaced its CA, "+
 				"or deleted the node-agent Secret that it names, new machines will not join the cluster.", revision)
 		}
+		s.notePinnedStubs(pool)
 		s.noteIfHeld(pool, "New machines go on getting the revision that they have.")
 		return s.print(pool, writtenTable(pool)...)
 	})

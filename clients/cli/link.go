@@ -54,15 +54,20 @@ func (l Local) link() *cobra.Command {
 func (l Local) revoke() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke POOL",
-		Short: "End all of a pool's boot links and stubs, for good",
+		Short: "End a pool's boot links and stubs for good, or those of one revision",
 		Args:  argsBetween(1, 1),
 	}
 	overlap := cmd.Flags().Duration("overlap", 0, "how long the old links still work, for boots in flight")
+	revision := cmd.Flags().Uint32P("revision", "r", 0, "end only the links that are pinned to this revision's content")
 	return l.command(cmd, onePool, func(s *session) error {
+		if *revision == 0 && cmd.Flags().Changed("revision") {
+			return errors.New("revisions are numbered from 1: to end all links, leave --revision out")
+		}
 		pool, err := s.RevokeLinks(s.ctx, &bootstorev1.RevokeLinksRequest{
-			Cluster: s.cluster,
-			Pool:    s.poolName(),
-			Overlap: durationpb.New(*overlap),
+			Cluster:  s.cluster,
+			Pool:     s.poolName(),
+			Overlap:  durationpb.New(*overlap),
+			Revision: *revision,
 		})
 		if err != nil {
 			return err
@@ -72,6 +77,10 @@ func (l Local) revoke() *cobra.Command {
 			when = "end in " + overlap.String()
 		}
 		summary := "The links and stubs of pool " + pool.GetName() + " " + when + ". New ones differ."
+		if *revision != 0 {
+			summary = fmt.Sprintf("The links and stubs of pool %s that are pinned to the content of revision %d %s. "+
+				"New ones differ, and following ones go on working.", pool.GetName(), *revision, when)
+		}
 		if pool.GetRevision() == 0 {
 			summary = fmt.Sprintf("Cluster %s has no pool %s: check the names. If it had one, its links and stubs %s.",
 				pool.GetCluster(), pool.GetName(), when)

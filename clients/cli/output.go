@@ -14,6 +14,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/bootstore/bootstore/internal/visible"
 )
 
 // row is one line of a table. Its values are rendered by formatCell.
@@ -52,7 +54,7 @@ func (s *session) printJSON(reply proto.Message, indent bool) error {
 	if err != nil {
 		return fmt.Errorf("encoding the reply: %w", err)
 	}
-	return s.write(append(text.Bytes(), '\n'))
+	return s.write(append(visible.JSON(text.Bytes()), '\n'))
 }
 
 func (s *session) write(data []byte) error {
@@ -117,9 +119,10 @@ func sortedPairs(values map[string]string) []string {
 // shortDigest keeps the first twelve hex digits.
 func shortDigest(digest string) string { return digest[:min(len(digest), len("sha256:")+12)] }
 
-// enumWord turns an enum's name, such as ROLE_READ, into what a person types.
+// enumWord turns an enum's name, such as ROLE_READ or BOOT_STATE_FAILED, into what a person types.
 func enumWord(name fmt.Stringer) string {
 	_, rest, _ := strings.Cut(name.String(), "_")
+	rest = strings.TrimPrefix(rest, "STATE_")
 	return strings.ReplaceAll(strings.ToLower(rest), "_", "-")
 }
 

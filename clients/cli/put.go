@@ -6,26 +6,39 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/limits"
 )
 
-const exactHelp = "store the bytes as they are, neither cleaned nor checked"
+const (
+	exactHelp = "store the bytes as they are, neither cleaned nor checked"
+	forceHelp = "store content even if the pool's following stubs could not boot it"
+)
 
 func (l Local) put() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "put POOL [FILE]",
 		Short:   "Set a pool's userData from a file or standard input",
 		Args:    argsBetween(1, 2),
-		Example: "  bootstore put -c demo cpu init.sh",
+		Example: "  bootstore put -c demo cpu init.sh\n  bootstore put -c demo cpu edited.sh --canary 3 --wait",
 	}
 	exact := cmd.Flags().Bool("exact", false, exactHelp)
+	force := cmd.Flags().Bool("force", false, forceHelp)
+	canary := cmd.Flags().Uint32("canary", 0, "try the content first on this many machines with a following stub")
+	canaryTimeout := cmd.Flags().Duration("canary-timeout", 0, "how long each of them may stay silent (default 30m)")
+	wait := cmd.Flags().Bool("wait", false, "with --canary: "+waitHelp)
 	expectedRevision := addIfRevisionFlag(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
+		// A script's "--canary 0" must not send the content to every machine.
+		if *canary == 0 && slices.ContainsFunc([]string{"canary", "canary-timeout", "wait"}, cmd.Flags().Changed) {
+			return errors.New("a rollout needs --canary N, with at least 1 machine")
+		}
 		path := "-"
 		if len(s.args) == 2 {
 			path = s.args[1]
@@ -36,19 +49,46 @@ func (l Local) put() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		pool, err := s.PutUserData(s.ctx, &bootstorev1.PutUserDataRequest{
+		request := &bootstorev1.PutUserDataRequest{
 			Cluster:          s.cluster,
 			Pool:             s.poolName(),
 			UserData:         data,
 			Exact:            *exact,
+			Force:            *force,
+			Canary:           *canary,
 			ExpectedRevision: expectedRevision(),
-		})
+		}
+		if cmd.Flags().Changed("canary-timeout") {
+			request.CanaryTimeout = durationpb.New(*canaryTimeout)
+		}
+		pool, err := s.PutUserData(s.ctx, request)
 		if err != nil {
 			return err
 		}
 		s.noteWarnings(pool)
-		return s.print(pool, writtenTable(pool)...)
+		if *canary != 0 {
+			s.noteChanges(pool)
+		}
+		s.notePinnedStubs(pool)
+		// Content that is current already begins no rollout.
+		if *canary == 0 || !hasRunningRollout(pool) {
+			return s.print(pool, writtenTable(pool)...)
+		}
+		if *wait {
+			return s.waitForRollout(pool.GetRollout().GetRevision())
+		}
+		return s.printRollout(pool)
 	})
+}
+
+// notePinnedStubs says so if a write has left pinned stubs behind. Gardener's reconciler replaces its own.
+func (s *session) notePinnedStubs(pool *bootstorev1.Pool) {
+	if pool.GetPreviousRevision() == 0 || pool.GetSource() != nil {
+		return
+	}
+	s.note("Pinned stubs and links go on serving revision %d, or the earlier one that they were made for.\n"+
+		"Replace them with `bootstore stub -c %s %s`. With --follow, the new stub also gets later changes.",
+		pool.GetPreviousRevision(), s.cluster, s.poolName())
 }
 
 // readPayload reads a file, or standard input for "-".
@@ -73,6 +113,13 @@ func readPayload(cmd *cobra.Command, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB a payload", name, limits.Payload>>20)
 	}
 	return data.Bytes(), err
+}
+
+// noteChanges shows the repairs of a write whose table has no place for them.
+func (s *session) noteChanges(pool *bootstorev1.Pool) {
+	for _, change := range pool.GetChanges() {
+		s.note("Repaired: %s", formatCell(change))
+	}
 }
 
 // noteWarnings shows the warnings in the reply to a write.

@@ -67,7 +67,12 @@ func describePool(p *bootstorev1.Pool) []row {
 		{"Author", p.GetAuthor()},
 		{"Fetches", p.GetFetchCount()},
 		{"Last fetched", p.GetLastFetchTime()},
+		{"Boots", fmt.Sprintf("%d succeeded, %d failed", p.GetBoots().GetSucceeded(), p.GetBoots().GetFailed())},
 	}
+	if p.BootOutput != nil {
+		rows = append(rows, row{"Boot output", formatSwitch(p.GetBootOutput())})
+	}
+	rows = append(rows, describeRollout(p.GetRollout())...)
 	if source := p.GetSource(); source != nil {
 		state := "the same content"
 		if source.GetDigest() != p.GetDigest() {
@@ -111,11 +116,19 @@ func (l Local) list() *cobra.Command {
 }
 
 func poolTable(pools []*bootstorev1.Pool) []row {
-	header := row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "UPDATED", "FETCHES", "LAST FETCHED"}
+	header := row{
+		"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "UPDATED", "FETCHES", "LAST FETCHED",
+		"SUCCEEDED", "FAILED", "CANDIDATE",
+	}
 	return table(header, pools, func(p *bootstorev1.Pool) row {
+		candidate := ""
+		if hasRunningRollout(p) {
+			candidate = fmt.Sprint(p.GetRollout().GetRevision())
+		}
 		return row{
 			p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), formatSize(p.GetSize()), p.GetFormat(),
 			p.GetUpdateTime(), p.GetFetchCount(), p.GetLastFetchTime(),
+			p.GetBoots().GetSucceeded(), p.GetBoots().GetFailed(), candidate,
 		}
 	})
 }

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +13,9 @@ import (
 
 const launchTemplateWarning = "bootstore cannot see launch templates: " +
 	"a machine that starts from one with such a link or stub will not boot."
+
+// recentFetchAge is how long after its last fetch a revision counts as in use.
+const recentFetchAge = 30 * 24 * time.Hour
 
 func (l Local) prune() *cobra.Command {
 	cmd := &cobra.Command{Use: "prune POOL", Short: "Drop a pool's oldest revisions", Args: argsBetween(1, 1)}
@@ -31,14 +37,14 @@ func (l Local) prune() *cobra.Command {
 		if len(dropped) == 0 {
 			s.note("Pool %q has no more than %d revisions: nothing to drop.", s.poolName(), *keep)
 		}
+		s.noteFetchedRevisions(dropped)
 		if len(dropped) == 0 || *dryRun {
 			return s.print(preview, revisionTable(dropped)...)
 		}
 
-		newest, oldest := dropped[0], dropped[len(dropped)-1]
-		warning := fmt.Sprintf("This drops revisions %d to %d of pool %q. "+
+		warning := fmt.Sprintf("This drops %s of pool %q. "+
 			"Unless another revision holds the same content, the links and stubs pinned to them stop working at %s.\n%s",
-			oldest.GetRevision(), newest.GetRevision(), s.poolName(),
+			describeDropped(dropped), s.poolName(),
 			formatCell(preview.GetGraceEndTime()), launchTemplateWarning)
 		if err := confirm(warning); err != nil {
 			return err
@@ -52,6 +58,32 @@ func (l Local) prune() *cobra.Command {
 		}
 		return s.print(reply, revisionTable(reply.GetPruned())...)
 	})
+}
+
+// describeDropped names revisions that are sorted newest first. A withdrawn candidate may be newer than those that stay.
+func describeDropped(dropped []*bootstorev1.Revision) string {
+	var parts []string
+	others := slices.DeleteFunc(slices.Clone(dropped), (*bootstorev1.Revision).GetCandidate)
+	if len(others) > 0 {
+		parts = append(parts, fmt.Sprintf("revisions %d to %d", others[len(others)-1].GetRevision(), others[0].GetRevision()))
+	}
+	for _, revision := range dropped {
+		if revision.GetCandidate() {
+			parts = append(parts, fmt.Sprintf("the withdrawn candidate %d", revision.GetRevision()))
+		}
+	}
+	return strings.Join(parts, " and ")
+}
+
+// noteFetchedRevisions names the revisions that machines have fetched lately.
+func (s *session) noteFetchedRevisions(revisions []*bootstorev1.Revision) {
+	for _, revision := range revisions {
+		last := revision.GetLastFetchTime()
+		if last != nil && time.Since(last.AsTime()) < recentFetchAge {
+			s.note("Machines may still fetch revision %d: it has %d fetches, the last at %s.",
+				revision.GetRevision(), revision.GetFetchCount(), formatCell(last))
+		}
+	}
 }
 
 func (l Local) delete() *cobra.Command {

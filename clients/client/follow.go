@@ -60,12 +60,9 @@ func (c *Client) Follow(ctx context.Context, cluster, cursor string) iter.Seq2[U
 			if err == nil {
 				return
 			}
-			switch status.Code(err) {
-			case codes.OutOfRange:
+			if status.Code(err) == codes.OutOfRange {
 				cursor = "" // The cursor has expired, so the next update is a resync.
-			case codes.Unavailable, codes.Internal, codes.Unknown:
-			// A broken connection or a proxy gives these, so try again.
-			default:
+			} else if !isOutage(err) {
 				yield(Update{}, err)
 				return
 			}

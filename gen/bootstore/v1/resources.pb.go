@@ -854,7 +854,9 @@ type Boot struct {
 	// The end of a failed boot's output, if the pool or its cluster keeps that.
 	Output string `protobuf:"bytes,7,opt,name=output,proto3" json:"output,omitempty"`
 	// The boot's place in the pool's list. It gets a higher one when it ends.
-	Position      uint64 `protobuf:"varint,8,opt,name=position,proto3" json:"position,omitempty"`
+	Position uint64 `protobuf:"varint,8,opt,name=position,proto3" json:"position,omitempty"`
+	// The pool's name.
+	Pool          string `protobuf:"bytes,9,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -943,6 +945,13 @@ func (x *Boot) GetPosition() uint64 {
 		return x.Position
 	}
 	return 0
+}
+
+func (x *Boot) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
 }
 
 // The trial of a candidate revision on a few machines.
@@ -1917,7 +1926,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"BootCounts\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\rR\tsucceeded\x12\x16\n" +
-	"\x06failed\x18\x02 \x01(\rR\x06failed\"\xb2\x02\n" +
+	"\x06failed\x18\x02 \x01(\rR\x06failed\"\xc6\x02\n" +
 	"\x04Boot\x12\x18\n" +
 	"\amachine\x18\x01 \x01(\tR\amachine\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\rR\brevision\x12-\n" +
@@ -1928,7 +1937,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"start_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
 	"\bend_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x16\n" +
 	"\x06output\x18\a \x01(\tR\x06output\x12\x1a\n" +
-	"\bposition\x18\b \x01(\x04R\bposition\"\xf4\x01\n" +
+	"\bposition\x18\b \x01(\x04R\bposition\x12\x12\n" +
+	"\x04pool\x18\t \x01(\tR\x04pool\"\xf4\x01\n" +
 	"\aRollout\x120\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x1a.bootstore.v1.RolloutStateR\x05state\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\rR\brevision\x12\x16\n" +

@@ -42,7 +42,8 @@ func (s *Service) ListBoots(ctx context.Context, req *bootstorev1.ListBootsReque
 	if err != nil {
 		return nil, err
 	}
-	return &bootstorev1.ListBootsResponse{Boots: convertAll(boots, bootToProto), NextPageToken: next}, nil
+	toProto := func(boot storage.Boot) *bootstorev1.Boot { return bootToProto(req.GetPool(), boot) }
+	return &bootstorev1.ListBootsResponse{Boots: convertAll(boots, toProto), NextPageToken: next}, nil
 }
 
 // bootStateFromProto returns 0 for no state.
@@ -58,8 +59,9 @@ func bootStateFromProto(given bootstorev1.BootState) (storage.BootState, error) 
 	return 0, nil
 }
 
-func bootToProto(b storage.Boot) *bootstorev1.Boot {
+func bootToProto(pool string, b storage.Boot) *bootstorev1.Boot {
 	return &bootstorev1.Boot{
+		Pool:       pool,
 		Machine:    b.Machine,
 		Revision:   b.Revision,
 		State:      bootStates[b.State],

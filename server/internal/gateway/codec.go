@@ -12,6 +12,9 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/visible"
 )
 
 const jsonType = "application/json"
@@ -36,6 +39,10 @@ func (codec) Marshal(v any) ([]byte, error) {
 	text, err := marshalJSON(v)
 	if err != nil {
 		return nil, err
+	}
+	// Machines wrote the texts in a boot, and curl prints a reply to the terminal.
+	if _, hasBoots := v.(*bootstorev1.ListBootsResponse); hasBoots {
+		text = visible.JSON(text)
 	}
 	return append(text, '\n'), nil
 }

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+)
+
+const bootOutputHelp = "keep the end of a failed boot's output, which may hold secrets: on or off"
+
+func (l Local) set() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "set POOL",
+		Short:   "Change the settings of a pool that you name",
+		Args:    argsBetween(1, 1),
+		Example: "  bootstore set -c demo cpu --scale-down-unneeded-time 2m --boot-output on",
+	}
+	bootOutput := cmd.Flags().String("boot-output", "", bootOutputHelp+`; "" leaves it to the cluster`)
+	addAutoscalerFlags(cmd)
+	return l.command(cmd, onePool, func(s *session) error {
+		settings := &bootstorev1.Pool{Autoscaler: &bootstorev1.AutoscalerOptions{}}
+		fields, err := applyAutoscalerFlags(cmd, settings.GetAutoscaler())
+		if err != nil {
+			return err
+		}
+		mask := &fieldmaskpb.FieldMask{}
+		for _, field := range fields {
+			mask.Paths = append(mask.Paths, "autoscaler."+field)
+		}
+		if cmd.Flags().Changed("boot-output") {
+			mask.Paths = append(mask.Paths, "boot_output")
+		}
+		if *bootOutput != "" {
+			isOn, err := switchFlag(cmd, "boot-output", false)
+			if err != nil {
+				return err
+			}
+			settings.BootOutput = &isOn
+		}
+		if len(mask.GetPaths()) == 0 {
+			return errors.New("name an option to change: see `bootstore set --help`")
+		}
+		pool, err := s.UpdatePool(s.ctx, &bootstorev1.UpdatePoolRequest{
+			Cluster:    s.cluster,
+			Pool:       s.poolName(),
+			Settings:   settings,
+			UpdateMask: mask,
+		})
+		if err != nil {
+			return err
+		}
+		return s.print(pool, describePool(pool)...)
+	})
+}
+
+// switchFlag returns the value of a flag that is on or off, or else current if the flag was not given.
+func switchFlag(cmd *cobra.Command, name string, current bool) (bool, error) {
+	flag := cmd.Flags().Lookup(name)
+	if !flag.Changed {
+		return current, nil
+	}
+	value := flag.Value.String()
+	if value != "on" && value != "off" {
+		return false, fmt.Errorf("--%s is %q, not on or off", name, value)
+	}
+	return value == "on", nil
+}
+
+func formatSwitch(isOn bool) string {
+	if isOn {
+		return "on"
+	}
+	return "off"
+}
