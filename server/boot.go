@@ -9,6 +9,8 @@ import (
 func (s *Server) serveBoot(listener net.Listener) {
 	config := boot.Config{
 		Store:          s.store.Links,
+		Boots:          s.store.Boots,
+		Rollouts:       s.store.Rollouts,
 		Keys:           s.keys.Get,
 		LinkKeys:       s.store.Keys,
 		PathPrefix:     s.BootURL.Path(),

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/bootstore/bootstore/internal/policy"
+	"github.com/bootstore/bootstore/internal/stub"
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/backend/metered"
 )
@@ -28,7 +29,8 @@ func (s *Server) openStore() error {
 		TempDir:    filepath.Join(s.config.DataDir, "tmp"),
 		Logger:     s.config.Logger,
 
-		OnRolloutEnd: s.rolloutEndReporter(),
+		OnRolloutEnd:  s.rolloutEndReporter(),
+		CheckFollower: stub.CheckFollower,
 	}
 	if s.config.Policy != "" {
 		rules, err := policy.Load(s.config.Policy)

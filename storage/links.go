@@ -22,6 +22,8 @@ type Links interface {
 	// Fetch returns what a link serves. Only a link that will never work again gets errdefs.NotFound.
 	// It needs no backend while the pool and the content are cached, unless the link is for one use.
 	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
+	// CheckUnspent fails with errdefs.NotFound if a one-time link is used up. It does not count as a use.
+	CheckUnspent(ctx context.Context, link bootlink.Link) error
 	// CountFetch notes in memory that a machine fetched this content through a link.
 	CountFetch(link bootlink.Link, content digest.Digest)
 	// SaveFetches adds this replica's counts to the pools and their revisions.

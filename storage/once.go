@@ -27,6 +27,20 @@ func (l *links) useOnce(ctx context.Context, link bootlink.Link) error {
 	if err != nil {
 		return err
 	}
+	return l.checkUse(used)
+}
+
+func (l *links) CheckUnspent(ctx context.Context, link bootlink.Link) error {
+	ctx, cancel := context.WithTimeout(ctx, bootPathTimeout)
+	defer cancel()
+	used, err := txn.Load[recordv1.UsedLink](l.db.Unpinned(ctx, link.Cluster), schema.UsedLinkKey(link.Pool, link.Nonce))
+	if err != nil || used == nil {
+		return err
+	}
+	return l.checkUse(used)
+}
+
+func (l *links) checkUse(used *recordv1.UsedLink) error {
 	if used.GetSpent() || l.db.Now() >= used.GetTime()+OnceWindow.Milliseconds() {
 		return errLinkEnded
 	}

@@ -17,6 +17,7 @@ func (l Local) stub() *cobra.Command {
 		"fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner, nocloud or openstack")
 	client := cmd.Flags().String("client", "",
 		"who reads the stub, where the content does not show that: cloud-init, cloudbase-init or talos")
+	values := cmd.Flags().StringArray("set", nil, "fill in <<KEY>> on the machine, given as `KEY=VALUE`; may be repeated")
 	linkRequest := addLinkFlags(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		link := linkRequest(s)
@@ -27,6 +28,10 @@ func (l Local) stub() *cobra.Command {
 			ExpireTime: link.GetExpireTime(),
 			Cloud:      *cloud,
 			Client:     *client,
+			Follow:     link.GetFollow(),
+			Machine:    link.GetMachine(),
+			Once:       link.GetOnce(),
+			Set:        *values,
 		})
 		if err != nil {
 			return err

@@ -13,7 +13,7 @@ func PinnedIn(text []byte) iter.Seq[Link] {
 	return func(yield func(Link) bool) {
 		for afterScheme := range bytes.SplitSeq(text, []byte("://")) {
 			url := afterScheme[:min(len(afterScheme), maxURLSize)]
-			if end := bytes.IndexAny(url, "'\"\\ \r\n"); end >= 0 {
+			if end := bytes.IndexAny(url, "?'\"\\ \r\n"); end >= 0 {
 				url = url[:end]
 			}
 			for segment := range bytes.SplitSeq(url, []byte("/")) {

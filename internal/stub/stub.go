@@ -6,6 +6,7 @@
 package stub
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -18,10 +19,14 @@ import (
 
 // Source is where a machine fetches a payload.
 type Source struct {
-	// URL is a boot link that is pinned to the payload. Package bootlink ensures that it needs no escaping.
+	// URL is a boot link that serves the payload. Package bootlink ensures that it needs no escaping.
 	URL string
 	// CA holds the PEM certificates that the machine must be told to trust, if any.
 	CA []byte
+	// Follow and Once say what kind of link URL is.
+	Follow, Once bool
+	// Reports says what the machine sends back through it.
+	Reports userdata.Reports
 }
 
 // PartPath stands between a boot link and the number of a part of the payload: LINK/part/1.
@@ -38,16 +43,11 @@ func Make(payload []byte, source Source) ([]byte, error) { return MakeFor(Target
 // MakeFor is Make for a target, which must be valid.
 func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 	format := userdata.Detect(payload)
-	placeholders := placeholder.Find(payload)
-	stub, err := format.Stub(userdata.StubRequest{
-		Payload:      payload,
-		Placeholders: placeholders,
-		URL:          source.URL,
-		PartURL:      source.partURL,
-		CA:           source.CA,
-		Client:       target.Client,
-		Cloud:        strings.ToLower(target.Cloud),
-	})
+	if err := checkRequest(target, format, payload, source); err != nil {
+		return nil, err
+	}
+	request := newRequest(target, payload, source)
+	stub, err := format.Stub(request)
 	if err != nil {
 		return nil, noStubError(format, err)
 	}
@@ -55,7 +55,7 @@ func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 		return nil, noStubError(format, errors.New("text that has to stay in the stub is not ASCII"))
 	}
 	for _, spelling := range placeholder.Find(stub) {
-		if !slices.Contains(placeholders, spelling) {
+		if !slices.Contains(request.Placeholders, spelling) {
 			return nil, noStubError(format, errors.New("the stub would expose a placeholder that the payload hides"))
 		}
 	}
@@ -63,6 +63,42 @@ func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 		return nil, err
 	}
 	return stub, nil
+}
+
+func newRequest(target Target, payload []byte, source Source) userdata.StubRequest {
+	hasValue := func(spelling string) bool {
+		return slices.ContainsFunc(target.Values, func(value placeholder.Value) bool {
+			return spelling == value.Plain() || spelling == value.Encoded() && userdata.Detect(payload) == userdata.Ignition
+		})
+	}
+	return userdata.StubRequest{
+		Payload:      payload,
+		Placeholders: slices.DeleteFunc(placeholder.Find(payload), hasValue),
+		Values:       target.Values,
+		Reports:      source.Reports,
+		Follow:       source.Follow,
+		Once:         source.Once,
+		URL:          source.URL,
+		PartURL:      source.partURL,
+		CA:           source.CA,
+		Client:       target.Client,
+		Cloud:        strings.ToLower(target.Cloud),
+	}
+}
+
+// checkRequest refuses a value that would have no effect, and a following stub that could not trust what it gets.
+func checkRequest(target Target, format userdata.Format, payload []byte, source Source) error {
+	if source.Follow {
+		return checkFollowURL(source.URL)
+	}
+	for _, value := range target.Values {
+		isUsed := bytes.Contains(payload, []byte(value.Plain())) ||
+			format == userdata.Ignition && bytes.Contains(payload, []byte(value.Encoded()))
+		if !isUsed && value.Key != placeholder.MachineNameKey {
+			return errdefs.Invalid.Errorf("the payload has no %s to fill in", value.Plain())
+		}
+	}
+	return nil
 }
 
 func noStubError(format userdata.Format, reason error) error {

@@ -12,12 +12,14 @@ import (
 	"github.com/bootstore/bootstore/internal/userdata"
 )
 
-// Target says where a stub goes. Either field may be empty.
+// Target says where a stub goes. Any field may be empty.
 type Target struct {
 	// Cloud sets the size limit.
 	Cloud string
 	// Client is who reads the stub, where the payload does not show that.
 	Client userdata.Client
+	// Values fill in placeholders on the machine.
+	Values []placeholder.Value
 }
 
 // cloudLimits holds the size of the largest userData that each cloud accepts, in bytes.

@@ -228,7 +228,7 @@ func (at place) checkPayload(text []byte) {
 
 // fillPlaceholders returns the text as a machine gets it.
 func (at place) fillPlaceholders(text []byte) (place, []byte) {
-	found := placeholder.Find(text)
+	found := placeholder.FindLikely(text)
 	if len(found) == 0 {
 		return at, text
 	}

@@ -9,17 +9,23 @@ import (
 	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
-// ignitionParts returns the one part of a config that has placeholders: the config without what holds them.
+// ignitionParts returns the parts of a config that has placeholders. Part 1 is the config without what holds those of
+// machine-controller-manager. Part 2 is the config without what holds any.
 func ignitionParts(data []byte) ([][]byte, error) {
 	placeholders := placeholder.Find(data)
-	if len(placeholders) == 0 {
+	all := placeholder.FindAny(data)
+	if len(placeholders)+len(all) == 0 {
 		return nil, nil
 	}
 	if _, err := parseIgnitionForStub(data); err != nil {
 		return nil, err
 	}
 	rest, _ := splitIgnition(data, placeholders)
-	return [][]byte{rest}, nil
+	if len(all) == 0 {
+		return [][]byte{rest}, nil
+	}
+	withoutAny, _ := splitIgnition(data, all)
+	return [][]byte{rest, withoutAny}, nil
 }
 
 // ignitionEntries are the entries of a config that can move into its stub.

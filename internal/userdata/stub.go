@@ -30,6 +30,11 @@ type StubRequest struct {
 	Payload []byte
 	// Placeholders are those that the stub must fill in on the machine.
 	Placeholders placeholder.Set
+	// Values are those that the stub itself holds. It fills them in after the Placeholders, all in one pass.
+	Values  []placeholder.Value
+	Reports Reports
+	// Follow says that URL serves whatever is current, and Once that it works for one boot.
+	Follow, Once bool
 	// URL serves Payload, and PartURL gives the URL that serves a part of it. Neither needs escaping.
 	URL     string
 	PartURL func(number int) string
@@ -43,6 +48,8 @@ type StubRequest struct {
 	link string
 	// fromGzip says that Payload is the content of a gzip file.
 	fromGzip bool
+	// needs, unless nil, is told what a following stub needs of later content.
+	needs *Needs
 }
 
 // Stub writes the stub for a payload of this format, or says why there can be none.
@@ -92,13 +99,28 @@ func (d *definition) hasStubFor(client Client) bool {
 // partSuffix returns what URL has after the link: nothing, or the path of a part.
 func (r StubRequest) partSuffix() string { return r.URL[len(r.link):] }
 
+// escapeBytes writes each byte that is not plainly harmless in a format, such as `\x%02x`.
+// That also hides any placeholder in the text from those who replace them in a stub.
+func escapeBytes(text, format string) string {
+	var escaped []byte
+	for _, c := range []byte(text) {
+		isAlphanumeric := c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' || c >= 'a' && c <= 'z'
+		if isAlphanumeric || c == '.' || c == '_' || c == '-' {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, format, c)
+		}
+	}
+	return string(escaped)
+}
+
 // valueLines returns a line for each placeholder in the payload, from which a stub learns its value. The line has
 // the prefix, the placeholder with a space after its first character so that it is not replaced, another space,
 // and the placeholder that is replaced. A value thus needs no quotes, and can hold anything but a line end.
 func (r StubRequest) valueLines(prefix string) string {
 	var lines string
 	for _, spelling := range r.Placeholders {
-		if bytes.Contains(r.Payload, []byte(spelling)) {
+		if r.Follow || bytes.Contains(r.Payload, []byte(spelling)) {
 			lines += fmt.Sprintf("%s%s %s %s\n", prefix, spelling[:1], spelling[1:], spelling)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/digest"
+	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
 // handlerStart makes the module a handler of nothing.
@@ -53,25 +54,37 @@ o=r.build_opener(r.HTTPSHandler(context=c))
 `
 )
 
-// handlerFetch leaves the payload in d. The arguments are the digest, the link, and the path of a part or nothing.
+// handlerFetch leaves the payload in d. The arguments are the link, the end of the name of k, the condition that
+// d is not the payload, the path to fetch, and the lines that follow a fetch.
 //
-// The payload is kept in the file k, which only root can read from the start, so later boots need no server.
+// The download is kept in the file k, which only root can read from the start, so later boots need no server.
 // Without process_response, urllib follows no redirect. get returns what to say if the body is not the
 // payload, and the body. No message has the link.
-const handlerFetch = `o.process_response={}
+const handlerFetch = `o.process_response={};u='%s'
 def get(x):
- try:x=o.open('%[2]s'+x,timeout=30);return{2:'wrong digest',3:'redirect'}.get(x.code//100,x.code),x.read()
+ try:x=o.open(u+x,None,30);return{2:'wrong digest',3:'redirect'}.get(x.code//100,x.code),x.read()
  except Exception as e:return e,b''
-D='%[1]s';k=i+'/bootstore-'+D[:8];n=0
-d=open(os.open(k,os.O_CREAT,0o600),'rb').read()
-while hashlib.sha256(d).hexdigest()!=D:
+S=lambda d:hashlib.sha256(d).hexdigest();k=i+'/bootstore-%s';n=0
+d=open(os.open(k,os.O_CREAT,384),'rb').read()
+while %s:
  if n:
   print('bootstore:',e,flush=1)
   if e==404 and get('/ended')[1]==b'ended\n':fail(0)
   time.sleep(min(n,8))
- e,d=get('%[3]s');n+=1
+ e,d=get(%s);n+=1%s
 if n:open(k,'wb').write(d)
 `
+
+const (
+	// handlerCutReporter moves the first line of d to R if it has this digest.
+	handlerCutReporter = "\n x=d.find(10)+1;R=d[:x*(S(d[:x])[:32]=='%s')];d=d[len(R):]"
+	// A following stub's download starts with the file's digest, the payload's (P) and the reporter (R).
+	handlerIsPartial    = "S(d[d.find(10)+1:]).encode()!=d[:64]"
+	handlerCutFollowing = "x=d.find(10)+1;P=d[65:129];R=d[130:x];d=d[x:]\n"
+	handlerRunReporter  = "if n:exec(R)\n"
+	// handlerSetValues takes the entries of a dictionary.
+	handlerSetValues = "import re;V={%s};d=re.sub(b'|'.join(V),lambda m:V[m[0]],d)\n"
+)
 
 // handlerFill reads the values from the comments that follow it.
 const handlerFill = `for x in open(__file__,'rb').read().splitlines():
@@ -101,15 +114,49 @@ func partHandler(request StubRequest, inlineTypes []string) string {
 	} else {
 		code += fmt.Sprintf(handlerOpenerWithCA, request.CA)
 	}
-	code += fmt.Sprintf(handlerFetch, digest.Of(request.Payload).Hex(), request.link, request.partSuffix())
+	code += handlerDownload(request)
 	if values := request.valueLines("#="); values != "" {
 		code += handlerFill + values
+	}
+	if len(request.Values) > 0 {
+		code += fmt.Sprintf(handlerSetValues, pythonEntries(request.Values))
+	}
+	if request.Reports != NoReports {
+		code += handlerRunReporter
 	}
 	code += fmt.Sprintf(handlerWalk, 1+len(inlineTypes))
 	if len(inlineTypes) > 0 {
 		code += fmt.Sprintf(handlerSkip, pythonStrings(inlineTypes))
 	}
 	return code + handlerEndAttempt
+}
+
+// handlerDownload returns the lines that leave the payload in d, and any reporter in R.
+func handlerDownload(request StubRequest) string {
+	path := "'" + request.fetchPath(pythonReporter) + "'"
+	if request.Follow {
+		var bootID string
+		if request.Reports != NoReports {
+			bootID = "B=os.urandom(16).hex()\n"
+			path += "'&boot='+B"
+		}
+		name := digest.Of([]byte(request.link)).Hex()[:8]
+		return bootID + fmt.Sprintf(handlerFetch, request.link, name, handlerIsPartial, path, "") + handlerCutFollowing
+	}
+	var cutReporter string
+	if request.Reports != NoReports {
+		cutReporter = fmt.Sprintf(handlerCutReporter, request.reporterPin(pythonReporter))
+	}
+	sum := digest.Of(request.Payload).Hex()
+	return fmt.Sprintf(handlerFetch, request.link, sum[:8], "S(d)!='"+sum+"'", path, cutReporter)
+}
+
+func pythonEntries(values []placeholder.Value) string {
+	var entries string
+	for _, value := range values {
+		entries += fmt.Sprintf(`b'<\x3c%s>>':b'%s',`, value.Key, escapeBytes(value.Text, `\x%02x`))
+	}
+	return entries
 }
 
 // pythonStrings returns the texts as literals, with commas between them. Python knows all of Go's escapes.
@@ -124,6 +171,7 @@ func pythonStrings(texts []string) string {
 // cloudInitStub returns an archive with the handler as its one part. That starts with #cloud-config,
 // and only such userData does Gardener's provider for GCP give to cloud-init.
 func cloudInitStub(request StubRequest) ([]byte, error) {
+	request.need(Needs{Reader: readerOfCloudInit})
 	stub := []byte(archivePrefix + "\n- |\n")
 	for line := range strings.Lines(partHandler(request, nil)) {
 		stub = append(stub, ' ')

@@ -11,7 +11,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
+	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
 // mergeableVersion matches the spec versions from 3.0.0 on.
@@ -60,27 +62,101 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 	var stub ignitionConfig
 	link := ignitionResource{Source: request.URL}
 	merged := request.Payload
-	if len(request.Placeholders) > 0 {
+	if len(request.Placeholders)+len(request.Values) > 0 {
+		if request.Follow {
+			return nil, errors.New("a following stub for Ignition cannot fill in placeholders")
+		}
 		if config.Ignition.Config.Replace.Source != "" {
 			return nil, errors.New("it has placeholders, and is replaced by another config")
 		}
-		link.Source = request.PartURL(1)
-		merged, stub.ignitionEntries = splitIgnition(request.Payload, request.Placeholders)
-		if request.Placeholders.Count(merged) > 0 {
+		link.Source, merged, stub.ignitionEntries = splitForStub(request)
+		if request.Placeholders.Count(merged) > 0 || request.hasValueFor(merged) {
 			return nil, errors.New("it has a placeholder outside its files and the contents of its units")
 		}
 	}
-	link.Verification.Hash = ignitionHash(version, merged)
+	link.Source += ignitionQuery(request)
+	if !request.Follow {
+		link.Verification.Hash = ignitionHash(version, merged)
+	}
 	stub.Ignition.Version = version
 	stub.Ignition.Config.Merge = []ignitionResource{link}
 	hasProxySettings := bytes.ContainsRune(config.Ignition.Proxy, ':')
 	if hasProxySettings {
 		stub.Ignition.Proxy = config.Ignition.Proxy
 	}
+	request.need(Needs{Reader: readerOfIgnition})
 	if request.CA != nil {
 		stub.Ignition.Security.TLS.CAs = []ignitionResource{{Source: dataURL(unwrapPEM(request.CA))}}
 	}
 	return marshalASCII(stub)
+}
+
+// splitForStub returns the part that the stub merges, with its URL, and the entries that move into the stub.
+func splitForStub(request StubRequest) (url string, part []byte, moved ignitionEntries) {
+	if !request.hasValueFor(request.Payload) {
+		if len(placeholder.Find(request.Payload)) == 0 {
+			return request.URL, request.Payload, moved
+		}
+		part, moved = splitIgnition(request.Payload, request.Placeholders)
+		return request.PartURL(1), part, moved
+	}
+	part, moved = splitIgnition(request.Payload, placeholder.FindAny(request.Payload))
+	filler := newIgnitionFiller(request.Values)
+	for i, file := range moved.Storage.Files {
+		moved.Storage.Files[i] = filler.fill("", file)
+	}
+	filler.fillUnits(moved.Systemd.Units)
+	return request.PartURL(2), part, moved
+}
+
+// ignitionFiller puts values into JSON, in a way that hides any placeholder in them.
+type ignitionFiller struct{ inText, inURL *strings.Replacer }
+
+func newIgnitionFiller(values []placeholder.Value) ignitionFiller {
+	var inText, inURL []string
+	for _, value := range values {
+		quoted, _ := json.Marshal(value.Text) // A string has no way to fail. This escapes <.
+		text := strings.ReplaceAll(string(quoted[1:len(quoted)-1]), "%", `\u0025`)
+		encoded := escapeBytes(value.Text, "%%%02x")
+		inText = append(inText, value.Plain(), text, value.Encoded(), encoded)
+		inURL = append(inURL, value.Plain(), encoded, value.Encoded(), encoded)
+	}
+	return ignitionFiller{inText: strings.NewReplacer(inText...), inURL: strings.NewReplacer(inURL...)}
+}
+
+// fill takes a JSON value and its key.
+func (f ignitionFiller) fill(key string, value []byte) []byte {
+	switch {
+	case len(value) == 0:
+		return value
+	case value[0] != '"':
+		return editJSON(value, f.fill)
+	case key == "source":
+		return []byte(f.inURL.Replace(string(value)))
+	default:
+		return []byte(f.inText.Replace(string(value)))
+	}
+}
+
+func (f ignitionFiller) fillUnits(units []ignitionUnit) {
+	for i := range units {
+		units[i].Contents = f.fill("contents", units[i].Contents)
+		f.fillUnits(units[i].Dropins)
+	}
+}
+
+// ignitionQuery makes the fetch count as the report of a start. Any request of its own could fail or delay the boot.
+func ignitionQuery(request StubRequest) string {
+	if request.Reports == NoReports {
+		return ""
+	}
+	query := "?" + ReporterParameter + "=" + FetchReporter
+	for _, value := range request.Values {
+		if value.Key == placeholder.MachineNameKey {
+			query += "&machine=" + escapeBytes(string(head([]byte(value.Text), bootlink.MaxMachineLength)), "%%%02x")
+		}
+	}
+	return query
 }
 
 func parseIgnitionForStub(payload []byte) (ignitionConfig, error) {

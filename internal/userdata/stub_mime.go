@@ -28,6 +28,9 @@ func mimeStub(request StubRequest) ([]byte, error) {
 	inlineSize := len(message.header)
 	for _, leaf := range message.leaves() {
 		if leaf.isForOtherReader() {
+			if request.hasValueFor(leaf.text) {
+				return nil, errValueStaysInline
+			}
 			inlineTypes = append(inlineTypes, leaf.mediaType)
 			inlineSize += len(leaf.text)
 		} else if len(leaf.body) > 0 {
@@ -40,7 +43,7 @@ func mimeStub(request StubRequest) ([]byte, error) {
 	if inlineSize > MaxStubSize {
 		return nil, errStubTooLarge
 	}
-	if len(forCloudInit) == 1 {
+	if len(forCloudInit) == 1 && !request.Follow {
 		if part := shellStubPart(forCloudInit[0], request); part != nil {
 			return message.withLeafReplaced(forCloudInit[0], part)
 		}
@@ -50,7 +53,19 @@ func mimeStub(request StubRequest) ([]byte, error) {
 			return nil, err
 		}
 	}
+	request.need(Needs{Reader: readerOfCloudInit, Fixed: message.inlineFingerprint()})
 	return message.withHandler(partHandler(request, inlineTypes))
+}
+
+// inlineFingerprint stands for the parts that stay in the stub.
+func (n *mimeNode) inlineFingerprint() string {
+	var texts [][]byte
+	for _, leaf := range n.leaves() {
+		if leaf.isForOtherReader() {
+			texts = append(texts, leaf.text)
+		}
+	}
+	return fingerprint(texts...)
 }
 
 func checkPartsAreForCloudInit(parts []*mimeNode) error {
@@ -85,7 +100,7 @@ func shellStubPart(leaf *mimeNode, request StubRequest) []byte {
 	}
 	// A transfer encoding can hide a placeholder, or change its value.
 	isEncoded := !bytes.Equal(leaf.decodedBody(), leaf.body)
-	if isEncoded && len(request.Placeholders) > 0 {
+	if isEncoded && len(request.Placeholders)+len(request.Values) > 0 {
 		return nil
 	}
 	request.Payload = script

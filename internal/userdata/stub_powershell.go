@@ -5,6 +5,7 @@ package userdata
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
@@ -33,28 +34,50 @@ const powerShellTrust = `Add-Type 'using System;using System.Security.Cryptograp
 	`p.RevocationMode=0;p.VerificationFlags=(X509VerificationFlags)16;` +
 	`if(((int)e&3)==0&&h.Build((X509Certificate2)c))foreach(var x in h.ChainElements)` +
 	`if(a.Contains(Convert.ToBase64String(x.Certificate.RawData)))return true;return false;};}}'` +
-	` -IgnoreWarnings -WarningAction 0` + "\n"
+	` -IgnoreWarnings -wa 0` + "\n"
 
-// powerShellFetch leaves the payload in $k. The arguments are the link, the call of [B]::T or nothing,
-// the digest, and the path of a part or nothing.
+// powerShellFetch leaves the download in $k. The arguments are the link, the call of [B]::T or nothing,
+// the condition that $k is not the payload, and the path to fetch.
 //
 // g fetches a path under the link into $k, and returns what to say if that is not the payload. $n is the next pause.
-const powerShellFetch = `function g($x){$f=[IO.File]::Create($k);try{$r=[Net.WebRequest]::Create('%s'+$x)
+// The download's text goes into $s in Latin-1 ($t), which keeps every byte. $p is the program that will run it.
+const powerShellFetch = `$u='%s';$t=[Text.Encoding]::GetEncoding(28591);$o=[IO.File]
+function g($x){$f=$o::Create($k);try{$r=[Net.WebRequest]::Create($u+$x)
 $r.AllowAutoRedirect=0;%s$r=$r.GetResponse();$r.GetResponseStream().CopyTo($f)
 ('wrong digest','redirect')[$r.StatusCode-gt299]}catch{$_.Exception.GetBaseException().Message};$f.Close()}
-for($n=0;!(Test-Path $k)-or(Get-FileHash $k).Hash-ne'%s';$n+=$n-lt8){if($n){"bootstore: $e"
-if($e-match404){$e=g /ended;if((gc $k)-ceq'ended'){ri $k;exit 1}};sleep $n};$e=g '%s'}
+for($n=0;!(Test-Path $k)-or%s;$n+=$n-lt8){if($n){"bootstore: $e"
+if($e-match404){$e=g /ended;if((gc $k)-ceq'ended'){ri $k;exit 1}};sleep $n};$e=g "%s"}
+$s=$t.GetString($o::ReadAllBytes($k));$p="$PSHOME/$(('powershell','pwsh')[$PSEdition-eq'Core'])"
 `
 
-// powerShellCut puts the script into $s. The arguments are its offset and length. $t is Latin-1, which keeps every byte.
-const powerShellCut = "$t=[Text.Encoding]::GetEncoding(28591);$s=$t.GetString([IO.File]::ReadAllBytes($k),%d,%d)\n"
+// These lines cut the download in $s down to the script. What comes before the payload is $n bytes long.
+const (
+	// powerShellCut takes the size of the payload, the line that runs a reporter or nothing, and the script's
+	// offset and length.
+	powerShellCut          = "$n=$s.Length-%d;%s$s=$s.Substring($n+%d,%d)\n"
+	powerShellLoadReporter = "if($n){iex $s.Remove($n)};"
+	// powerShellCutFollowing takes the line that runs a reporter or nothing, and the sizes of the text before the
+	// script and around it.
+	powerShellCutFollowing  = "$n=$s.IndexOf([char]10)+1;%s$s=$s.Substring($n+%d,$s.Length-$n-%d)\n"
+	powerShellLoadFollowing = "$h=$s.Substring(65,64);iex $s.Substring(130,$n-130);"
+	// powerShellVerifyFollowing declares c, which says whether what follows the first line has the digest in that line.
+	powerShellVerifyFollowing = `function c{$b=$o::ReadAllBytes($k);$j=[Array]::IndexOf($b,[byte]10)+1
+$j-gt130-and(Get-FileHash -InputStream([IO.MemoryStream]::new($b,$j,$b.Length-$j))).Hash-eq$t.GetString($b,0,64)}
+`
+)
 
 // powerShellFill takes the lines of values.
-const powerShellFill = "@'\n%s'@-split'\\r?\\n'|%%{$a,$b,$c=$_-split' ',3;$s=$s.Replace($a+$b,$c)}\n"
+const powerShellFill = "($v=@'\n%s'@-split'\\r?\\n')|%%{$a,$b,$c=$_-split' ',3;$s=$s.Replace($a+$b,$c)}\n"
+
+// The stub's own values are in base64. powerShellSetValues takes a powerShellValue for each, and fills them in at once.
+const (
+	powerShellValue     = "$w['<'+'<%s>>']=$t.GetString([Convert]::FromBase64String('%s'))\n"
+	powerShellSetValues = "$w=[hashtable]::new()\n%s$s=[regex]::Replace($s,$w.Keys-join'|',{$w[$args[0].Value]})\n"
+)
 
 // powerShellRun runs the script in a PowerShell of its own, so that nothing that the stub has set can reach it.
-const powerShellRun = `[IO.File]::WriteAllText("$k.ps1",$s,$t)
-& "$PSHOME/$(('powershell','pwsh')[$PSEdition-eq'Core'])" -NonInteractive -ExecutionPolicy Bypass -File "$k.ps1"
+const powerShellRun = `$o::WriteAllText("$k.ps1",$s,$t)
+&$p -NonI -Ex Bypass -File "$k.ps1"
 $c=$LASTEXITCODE;ri "$k.ps1"
 `
 
@@ -79,18 +102,36 @@ func powerShellStub(request StubRequest) ([]byte, error) {
 		return nil, err
 	}
 
+	if request.hasValueFor(layout.before) || request.hasValueFor(layout.after) {
+		return nil, errValueStaysInline
+	}
+	request.need(Needs{Reader: readerOfPowerShell, Fixed: fingerprint(layout.before, layout.after), IsGzip: request.fromGzip})
+
 	stub := bytes.Clone(layout.before)
-	sum := digest.Of(payload).Hex()
-	stub = fmt.Appendf(stub, powerShellStart, sum)
+	keptName := digest.Of(payload)
+	if request.Follow {
+		keptName = digest.Of([]byte(request.link))
+	}
+	stub = fmt.Appendf(stub, powerShellStart, keptName.Hex())
 	trust := ""
 	if request.CA != nil {
 		stub = fmt.Appendf(stub, powerShellTrust, certificatesInBase64(request.CA))
 		trust = "[B]::T($r);"
 	}
-	stub = fmt.Appendf(stub, powerShellFetch, request.link, trust, sum, request.partSuffix())
-	stub = fmt.Appendf(stub, powerShellCut, layout.start, layout.end-layout.start)
+	if request.Follow {
+		stub = append(stub, powerShellDownloadFollowing(request, layout, trust)...)
+	} else {
+		stub = append(stub, powerShellDownload(request, layout, trust)...)
+	}
 	if values := request.valueLines(""); values != "" {
 		stub = fmt.Appendf(stub, powerShellFill, values)
+	}
+	if len(request.Values) > 0 {
+		var lines []byte
+		for _, value := range request.Values {
+			lines = fmt.Appendf(lines, powerShellValue, value.Key, base64.StdEncoding.EncodeToString([]byte(value.Text)))
+		}
+		stub = fmt.Appendf(stub, powerShellSetValues, lines)
 	}
 	stub = append(stub, powerShellRun...)
 	if !persistTag.Match(layout.before) && !persistTag.Match(layout.after) {
@@ -98,6 +139,34 @@ func powerShellStub(request StubRequest) ([]byte, error) {
 	}
 	stub = append(stub, powerShellExit...)
 	return append(stub, layout.after...), nil
+}
+
+// powerShellDownload returns the lines that leave the script in $s. They accept the payload with or without a reporter.
+func powerShellDownload(request StubRequest, layout powerShellLayout, trust string) string {
+	digests := digest.Of(request.Payload).Hex()
+	var loadReporter string
+	if request.Reports != NoReports {
+		line := reporterLines[request.reporter(powerShellReporter)]
+		digests += "|^" + digest.Of(append([]byte(line), request.Payload...)).Hex()[:pinLength]
+		loadReporter = powerShellLoadReporter
+	}
+	isWrong := "(Get-FileHash $k).Hash-notmatch'" + digests + "'"
+	return fmt.Sprintf(powerShellFetch, request.link, trust, isWrong, request.fetchPath(powerShellReporter)) +
+		fmt.Sprintf(powerShellCut, len(request.Payload), loadReporter, layout.start, layout.end-layout.start)
+}
+
+func powerShellDownloadFollowing(request StubRequest, layout powerShellLayout, trust string) string {
+	lines := powerShellVerifyFollowing
+	path := request.fetchPath(powerShellReporter)
+	var loadReporter string
+	if request.Reports != NoReports {
+		lines += "$i=[Guid]::NewGuid()\n"
+		path += "&boot=$i"
+		loadReporter = powerShellLoadFollowing
+	}
+	around := layout.start + len(request.Payload) - layout.end
+	return lines + fmt.Sprintf(powerShellFetch, request.link, trust, "!(c)", path) +
+		fmt.Sprintf(powerShellCutFollowing, loadReporter, layout.start, around)
 }
 
 // powerShellLayout says where a payload has its script, and what a stub keeps before and after its own.

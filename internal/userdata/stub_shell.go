@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/digest"
+	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
 // shellBeginAttempt lets the next boot try again, if this one fails or is cut short before shellRun.
@@ -25,7 +26,7 @@ const (
 	shellNoFetcher = "w=\n"
 	shellBusyBox   = "w=;hash wget timeout 2>&-&&w='timeout %d wget -qO-'\n"
 	// The arguments are the timeout in seconds, and each program's option for a CA, or nothing.
-	shellWgetOrCurl = `e=$(wget -V 2>&1)&&w='wget -nv -t1 -T30 --max-redirect 0 -O-%[2]s'
+	shellWgetOrCurl = `e=$(wget -V 2>&1)&&w='wget -nv -t1 -T30 --max-r 0 -O-%[2]s'
 e=$(curl -V 2>&1)&&w='curl -fsSLm%[1]d --max-redirs 0%[3]s'
 `
 )
@@ -36,25 +37,45 @@ hash sha256sum grep&&d=$(mktemp -d)||exit
 trap 'rm -rf "$d"' 0;trap 'exit 1' 1 2 15
 `
 
-// shellFetch leaves the payload in the file $f. The arguments are the link, the CA's file or nothing,
-// the path of a part or nothing, and the digest.
+// shellDeclare takes the link, the name of the file $f, and the CA's file or nothing.
 //
-// g fetches a path under the link, and leaves any error in $e. The message leaves out the link, which is a
-// credential. $n is the next pause.
-const shellFetch = `u=%s f=$d/user-data n=1
+// g fetches a path under the link into $f, and leaves any error in $e. $n is the next pause.
+// A reporter puts a command into $r, to which the stub hands the steps that it must see.
+const shellDeclare = `u=%s f=$d/%s n=1 r=
 g(){ e=$($w %s"$u$1" 2>&1 >"$f");}
-until g %s&&e='wrong digest'&&sha256sum<"$f"|grep -q %s
+`
+
+// shellFetch takes the path to fetch, and the command that checks $f.
+// The message leaves out the link, which is a credential.
+const shellFetch = `until g %s&&e='wrong digest'&&%s
 do echo "bootstore: ${e##*"$u"}">&2
 case $e in *404*)g /ended&&grep -qx ended "$f"&&exit 1;esac
-sleep $n;n=$((n<8?n*2:n))
+sleep $n;n=$((n+n%%8))
 done
 `
 
+const (
+	// shellVerify declares v, which checks the digest of its input.
+	shellVerify = "v(){ sha256sum|grep -q ^$1;}\n"
+	// shellLoadReporter runs the first line of $f if it has this digest. That takes the line out of the file.
+	shellLoadReporter = `sed 1q "$f"|v %s&&eval "$(sed 1q "$f")"`
+	// shellVerifyFollowing declares c, which takes a download apart and checks that it is whole.
+	shellVerifyFollowing = `c(){ { read -r h p x;cat>"$d/user-data";}<"$f";[ "$h  -" = "$(sha256sum<"$d/user-data")" ];}` + "\n"
+	// shellReadInterpreter leaves the program of the payload's first line in $i, and its argument in $a.
+	shellReadInterpreter = "f=$d/user-data\nread -r i a<<E\n$(sed -n 's/^#!//p;q' \"$f\")\nE\n"
+)
+
+// A one-time link will not work on a later boot, so its stub keeps the download in the file $k.
+const (
+	shellLoadKept = `k=${HOME:-/root}/.bootstore-%.16s;cat "$k">"$f" 2>&-;%s&&x=||`
+	shellKeep     = `(umask 77;cat "$f">"$k";sync "$k")2>&-` + "\n"
+)
+
 // shellFill turns its argument, the lines of values, into commands for sed. No value is an argument of a process.
-const shellFill = `sed 's/[\&|]/\\&/g;s/ //;s/ /|/;s/.*/s|&|g/' <<'E'|sed -i -f - "$f"||exit` + "\n%sE\n"
+const shellFill = `sed 's/[\&|]/\\&/g;s/ //;s/ /|/;s/.*/s|&|g/'<<'E'|$r sed -i -f- "$f"||exit` + "\n%sE\n"
 
 // shellRun gives the payload to its interpreter, because the temporary folder may be mounted noexec.
-const shellRun = `:>"$s";chmod 700 "$f";%s "$f" "$@"` + "\n"
+const shellRun = `:>"$s";chmod 700 "$f";$r %s "$f" "$@"` + "\n"
 
 const (
 	// maxShebangSize is how much of the first line Linux reads.
@@ -64,6 +85,8 @@ const (
 	// A fetch may take fetchBaseSeconds, plus the time that the payload needs on a slow connection.
 	fetchBaseSeconds   = 30
 	slowBytesPerSecond = 16 << 10
+	// A following stub does not know the size of what it will fetch.
+	followingFetchSeconds = 120
 )
 
 var (
@@ -94,28 +117,89 @@ func fetchAndRunStub(request StubRequest) ([]byte, error) {
 
 	stub := []byte("#!/bin/sh\n")
 	// A provisioned machine that runs userData at every boot must not need the server.
-	if guard := runOnceGuard.FindSubmatch(head(script, runOnceWindow)); guard != nil {
-		operator, path := guard[1], guard[2]
-		stub = fmt.Appendf(stub, "[ %s %s ]&&exit\n", operator, path)
-	}
+	guard := shellGuard(script)
+	request.need(Needs{Reader: readerOfShell, Fixed: fingerprint(guard)})
+	stub = append(stub, guard...)
 	stub = append(stub, shellBeginAttempt...)
 	stub = append(stub, shellSetUp(request)...)
-
-	caFile := ""
-	if request.CA != nil {
-		stub = fmt.Appendf(stub, "cat >\"$d/ca\" <<'E'\n%sE\n", request.CA)
-		caFile = `"$d/ca" `
+	stub = append(stub, shellDownload(request)...)
+	if request.Follow {
+		stub = append(stub, shellReadInterpreter...)
+		if request.Reports != NoReports {
+			stub = append(stub, "eval \"$x\"\n"...)
+		}
+		interpreter = `"$i" ${a:+"$a"}`
 	}
-	stub = fmt.Appendf(stub, shellFetch, shellQuote(request.link), caFile, request.partSuffix(), digest.Of(script).Hex())
 	if values := request.valueLines(""); values != "" {
 		stub = fmt.Appendf(stub, shellFill, values)
 	}
+	stub = append(stub, shellSetValues(request.Values)...)
 	return fmt.Appendf(stub, shellRun, interpreter), nil
+}
+
+// shellGuard returns the line that exits where the script would at once, or nothing.
+func shellGuard(script []byte) []byte {
+	guard := runOnceGuard.FindSubmatch(head(script, runOnceWindow))
+	if guard == nil {
+		return nil
+	}
+	operator, path := guard[1], guard[2]
+	return fmt.Appendf(nil, "[ %s %s ]&&exit\n", operator, path)
+}
+
+// shellDownload returns the lines that leave the payload in $d/user-data.
+func shellDownload(request StubRequest) string {
+	var lines, caFile string
+	if request.CA != nil {
+		lines = fmt.Sprintf("cat>\"$d/ca\"<<E\n%sE\n", request.CA)
+		caFile = `"$d/ca" `
+	}
+	path := strings.Replace(request.fetchPath(shellReporter), "?", `\?`, 1)
+	var check, checkFetched string
+	if request.Follow {
+		lines += fmt.Sprintf(shellDeclare, request.link, "x", caFile) + shellVerifyFollowing
+		check = "c"
+		checkFetched = check
+		if request.Reports != NoReports {
+			path += `\&boot=${d##*.}`
+		}
+	} else {
+		lines += fmt.Sprintf(shellDeclare, request.link, "user-data", caFile) + shellVerify
+		check = `v<"$f" ` + digest.Of(request.Payload).Hex()
+		checkFetched = check
+		if request.Reports != NoReports {
+			checkFetched = "{ " + fmt.Sprintf(shellLoadReporter, request.reporterPin(shellReporter)) + ";" + check + ";}"
+		}
+	}
+	fetch := fmt.Sprintf(shellFetch, path, checkFetched)
+	if !request.Once {
+		return lines + fetch
+	}
+	return lines + fmt.Sprintf(shellLoadKept, digest.Of([]byte(request.link)).Hex(), check) + fetch + shellKeep
+}
+
+// sedValue writes a value for sed's command s|||. Until the last commands, each < and each line end stands as a line
+// end and a letter, which no line of the payload can hold. So no value is taken for a placeholder.
+var sedValue = strings.NewReplacer(`\`, `\\`, "&", `\&`, "|", `\|`, "<", `\nl`, "\n", `\nn`)
+
+// shellSetValues returns the line that fills in the stub's own values. printf is part of the shell.
+func shellSetValues(values []placeholder.Value) string {
+	if len(values) == 0 {
+		return ""
+	}
+	var script string
+	for _, value := range values {
+		script += `s|<\074` + value.Key + ">>|" + escapeBytes(sedValue.Replace(value.Text), `\%03o`) + `|g\n`
+	}
+	return `printf '` + script + `s/\\nl/</g;s/\\nn/\\n/g\n'|$r sed -i -f- "$f"||exit` + "\n"
 }
 
 // shellSetUp returns the lines that choose a fetcher and make the private folder.
 func shellSetUp(request StubRequest) string {
 	timeout := fetchBaseSeconds + len(request.Payload)/slowBytesPerSecond
+	if request.Follow {
+		timeout = followingFetchSeconds
+	}
 	lines := shellNoFetcher
 	wgetKind := "GNU wget"
 	if strings.HasPrefix(request.URL, "http:") && request.CA == nil {
@@ -124,7 +208,7 @@ func shellSetUp(request StubRequest) string {
 	}
 	var wgetCAOption, curlCAOption string
 	if request.CA != nil {
-		wgetCAOption = " --ca-certificate"
+		wgetCAOption = " --ca-c"
 		curlCAOption = " --cacert"
 	}
 	lines += fmt.Sprintf(shellWgetOrCurl, timeout, wgetCAOption, curlCAOption)
@@ -146,4 +230,11 @@ func interpreterCommand(script []byte) (string, error) {
 	return shellQuote(program) + " " + shellQuote(argument), nil
 }
 
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+var plainWord = regexp.MustCompile(`^[\w/.-]+$`)
+
+func shellQuote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

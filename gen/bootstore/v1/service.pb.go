@@ -2214,7 +2214,16 @@ type GetStubRequest struct {
 	// Fail unless the stub fits this cloud: aws, alicloud, azure, equinix, gcp, hetzner, nocloud or openstack.
 	Cloud string `protobuf:"bytes,5,opt,name=cloud,proto3" json:"cloud,omitempty"`
 	// Who reads the stub, where the content does not show that: cloud-init, cloudbase-init or talos.
-	Client        string `protobuf:"bytes,6,opt,name=client,proto3" json:"client,omitempty"`
+	Client string `protobuf:"bytes,6,opt,name=client,proto3" json:"client,omitempty"`
+	// Boot whatever the pool serves at that time. Off loopback, this needs an https boot URL. From then on, content
+	// that such a stub could not boot is refused unless it is forced.
+	Follow bool `protobuf:"varint,10,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Make the stub for the one machine of this name.
+	Machine string `protobuf:"bytes,11,opt,name=machine,proto3" json:"machine,omitempty"`
+	// With machine: end the link once the machine reports that it has the payload, or 10 minutes after its first fetch.
+	Once bool `protobuf:"varint,12,opt,name=once,proto3" json:"once,omitempty"`
+	// Each is KEY=VALUE, and fills in `<<KEY>>` on the machine. A value is stored nowhere but in the stub.
+	Set           []string `protobuf:"bytes,13,rep,name=set,proto3" json:"set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2289,6 +2298,34 @@ func (x *GetStubRequest) GetClient() string {
 		return x.Client
 	}
 	return ""
+}
+
+func (x *GetStubRequest) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *GetStubRequest) GetMachine() string {
+	if x != nil {
+		return x.Machine
+	}
+	return ""
+}
+
+func (x *GetStubRequest) GetOnce() bool {
+	if x != nil {
+		return x.Once
+	}
+	return false
+}
+
+func (x *GetStubRequest) GetSet() []string {
+	if x != nil {
+		return x.Set
+	}
+	return nil
 }
 
 // The request of RevokeLinks.
@@ -3509,7 +3546,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"expireTime\x12\x18\n" +
 	"\amachine\x18\n" +
 	" \x01(\tR\amachine\x12\x12\n" +
-	"\x04once\x18\v \x01(\bR\x04once\"\xc5\x01\n" +
+	"\x04once\x18\v \x01(\bR\x04once\"\x9d\x02\n" +
 	"\x0eGetStubRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
@@ -3517,7 +3554,12 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12\x14\n" +
 	"\x05cloud\x18\x05 \x01(\tR\x05cloud\x12\x16\n" +
-	"\x06client\x18\x06 \x01(\tR\x06client\"\x93\x01\n" +
+	"\x06client\x18\x06 \x01(\tR\x06client\x12\x16\n" +
+	"\x06follow\x18\n" +
+	" \x01(\bR\x06follow\x12\x18\n" +
+	"\amachine\x18\v \x01(\tR\amachine\x12\x12\n" +
+	"\x04once\x18\f \x01(\bR\x04once\x12\x10\n" +
+	"\x03set\x18\r \x03(\tR\x03set\"\x93\x01\n" +
 	"\x12RevokeLinksRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x123\n" +

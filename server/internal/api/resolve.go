@@ -60,7 +60,7 @@ func (s *Service) attachContent(
 		reply := replies[i]
 		if req.GetIncludeStub() {
 			var err error
-			reply.Stub, err = s.makeStub(ctx, stub.Target{}, pools[i].Link(), data)
+			reply.Stub, err = s.makeStub(ctx, stub.Target{}, s.stubSource(pools[i], pools[i].Link()), data)
 			if errors.Is(err, errdefs.Unavailable) {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -28,6 +29,8 @@ type Fetcher interface {
 	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
 	// CountFetch notes that a machine fetched this payload through a link. It must not wait for a write.
 	CountFetch(link bootlink.Link, payload digest.Digest)
+	// CheckUnspent fails with errdefs.NotFound if a one-time link is used up. It does not count as a use.
+	CheckUnspent(ctx context.Context, link bootlink.Link) error
 }
 
 // LinkKeys tells whether this server has the store's link key. Another replica may have got a new one first.
@@ -40,7 +43,9 @@ type LinkKeys interface {
 
 // Config is what a Server works with.
 type Config struct {
-	Store Fetcher
+	Store    Fetcher
+	Boots    Reporter
+	Rollouts Chooser
 	// Keys returns the current key file.
 	Keys     func() *keyring.Keyring
 	LinkKeys LinkKeys
@@ -77,6 +82,8 @@ type Server struct {
 	pathPrefix  []byte
 	// partCache is made on first use, since most servers never serve a part.
 	partCache func() *otter.Cache[partsID, []file]
+
+	reportsInProgress atomic.Int32
 }
 
 // New returns a Server.
@@ -96,7 +103,7 @@ func New(config Config) *Server {
 		IdleTimeout:  idleTimeout,
 		// With this size, the header and a usual payload leave in one system call.
 		WriteBufferSize:              16 << 10,
-		MaxRequestBodySize:           1 << 10,
+		MaxRequestBodySize:           maxReportBody,
 		DisablePreParseMultipartForm: true,
 		NoDefaultServerHeader:        true,
 		CloseOnShutdown:              true,

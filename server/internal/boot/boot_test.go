@@ -42,6 +42,8 @@ func (s *fakeStore) Fetch(context.Context, bootlink.Link) ([]byte, digest.Digest
 
 func (s *fakeStore) CountFetch(bootlink.Link, digest.Digest) { s.counted.Add(1) }
 
+func (s *fakeStore) CheckUnspent(context.Context, bootlink.Link) error { return nil }
+
 // linkKeys is the store's word on a server's link key. The zero value says that it is in force.
 type linkKeys struct {
 	hasEnded bool

@@ -184,9 +184,11 @@ func extractParts(payload []byte, fromPart1 bool) []file {
 	if err != nil {
 		return nil
 	}
+	// A stub fetches only one of the parts of an Ignition config.
+	areAlternatives := userdata.Detect(payload) == userdata.Ignition
 	parts := make([]file, len(contents))
 	for i, content := range contents {
-		parts[i] = file{data: content, digest: digest.Of(content), countsAsFetch: i == 0}
+		parts[i] = file{data: content, digest: digest.Of(content), countsAsFetch: i == 0 || areAlternatives}
 	}
 	return parts
 }

@@ -72,6 +72,10 @@ func (s *Server) respondOrRecover(ctx *fasthttp.RequestCtx) bootlink.Link {
 
 // respond fills in the response. It returns the request's link if that has a valid signature.
 func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
+	linkText, fileName := s.splitPath(ctx.Request.Header.RequestURI())
+	if ctx.IsPost() && string(fileName) == userdata.ReportFile {
+		return s.respondToReport(ctx, linkText)
+	}
 	if !ctx.IsGet() && !ctx.IsHead() {
 		ctx.Error("use GET\n", fasthttp.StatusMethodNotAllowed)
 		ctx.Response.Header.Set("Allow", "GET, HEAD")
@@ -82,7 +86,6 @@ func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
 		ctx.SetConnectionClose()
 		return bootlink.Link{}
 	}
-	linkText, fileName := s.splitPath(ctx.Request.Header.RequestURI())
 	link, err := s.verify(linkText)
 	if string(fileName) == userdata.EndedFile {
 		s.respondWithWhetherEnded(ctx, link, err)
@@ -91,6 +94,10 @@ func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
 	if err != nil {
 		respondWithError(ctx, err)
 		return bootlink.Link{}
+	}
+	if query := queryOf(ctx); query != nil && query.Has(userdata.ReporterParameter) {
+		s.respondToStub(ctx, link, string(fileName), query)
+		return link
 	}
 	found, err := s.open(link, string(fileName), ctx.Conn())
 	if err != nil {
@@ -104,7 +111,11 @@ func (s *Server) respond(ctx *fasthttp.RequestCtx) bootlink.Link {
 // respondWithWhetherEnded succeeds only for a link that will never work again. See userdata.EndedFile.
 func (s *Server) respondWithWhetherEnded(ctx *fasthttp.RequestCtx, link bootlink.Link, verifyErr error) {
 	err := verifyErr
+	if err == nil && link.Nonce != 0 {
+		err = s.config.Store.CheckUnspent(context.Background(), link)
+	}
 	if err == nil {
+		link.Nonce = 0 // This question must not start the time of a one-time link.
 		_, _, err = s.config.Store.Fetch(onlySmallPayloads, link)
 	}
 	switch {
@@ -137,7 +148,7 @@ func (s *Server) verify(linkText []byte) (bootlink.Link, error) {
 	return bootlink.Link{}, errdefs.NotFound
 }
 
-// splitPath takes apart [PREFIX]/LINK[/FILE]. It ignores a query, because Talos fills in variables there.
+// splitPath takes apart [PREFIX]/LINK[/FILE]. It leaves out the query.
 func (s *Server) splitPath(requestURI []byte) (linkText, fileName []byte) {
 	path, _, _ := bytes.Cut(requestURI, []byte("?"))
 	path = withoutOrigin(path)
@@ -192,6 +203,10 @@ func appendETag(dst []byte, sum digest.Digest) []byte {
 func respondToUnreadRequest(ctx *fasthttp.RequestCtx, err error) {
 	if _, isTooLarge := errors.AsType[*fasthttp.ErrSmallBuffer](err); isTooLarge {
 		ctx.Error("the header is too large\n", fasthttp.StatusRequestHeaderFieldsTooLarge)
+		return
+	}
+	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		ctx.Error("the body is too large\n", fasthttp.StatusRequestEntityTooLarge)
 		return
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, fasthttp.ErrTimeout) {

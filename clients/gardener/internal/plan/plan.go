@@ -24,6 +24,7 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/stub"
+	"github.com/bootstore/bootstore/internal/userdata"
 )
 
 // EtcdLimit is etcd's default limit on the size of one object.
@@ -122,7 +123,8 @@ func (p Planner) simulateAdoption(ctx context.Context, state *decide.State, sour
 		pool.Source = decide.NewContent(data)
 		pool.Stored = &bootstorev1.Pool{Digest: pool.Source.Digest.String(), Size: uint32(len(data)), Revision: 1}
 		if p.Settings.Stubs && !p.Settings.CopiesOnly {
-			pool.Stored.Stub, err = stub.Make(data, stub.Source{URL: typicalBootLink(state.Worker.Namespace, pool.Name)})
+			link := typicalBootLink(state.Worker.Namespace, pool.Name)
+			pool.Stored.Stub, err = stub.Make(data, stub.Source{URL: link, Reports: userdata.ReportResult})
 			if err != nil {
 				pool.Stored.NoStubReason = new(err.Error())
 			}
