@@ -19,8 +19,7 @@ import (
 //
 // cloud-init names handlers by number, and counts anew for vendor data. This one takes itself out of Python's
 // modules, or it would be found in the place of the vendor's first. Without a frequency, it is never called.
-const handlerStart = `#part-handler
-import glob,hashlib,os,sys,time,urllib.request as r
+const handlerStart = `import glob,hashlib,os,sys,time,urllib.request as r
 from cloudinit import handlers as h,helpers
 def list_types():del sys.modules[__name__];return[]
 frequency=0
@@ -31,26 +30,26 @@ frequency=0
 // cloud-init only logs an exception from an import, and reports success. So a method that it calls after the walk
 // is made to raise one, which fails the boot. This comes first, to cover a cloud-init whose insides have changed.
 //
-// p is the state of the walk, which is a variable of the caller in frame f, and i is the instance's folder.
+// p is the state of the walk, which is among a caller's variables f, and i is the instance's folder.
 //
 // cloud-init marks a step as done for the instance before it runs it. Unless the payload has been handled on an
 // earlier boot, the marks consume_data and config_* are removed. The boot after one that failed, or was cut
 // short, is then a first boot again.
-const handlerBeginAttempt = `def fail(_):raise Exception('bootstore: no payload')
-H=helpers.ContentHandlers;I=H.items;H.items=fail;f=sys._getframe()
+const handlerBeginAttempt = `def F(_):raise OSError('bootstore: no payload')
+H=helpers.ContentHandlers;I=H.items;H.items=F;f=sys._getframe()
 while'pdata'not in f.f_locals:f=f.f_back
-p=f.f_locals['pdata'];i=p['data'].get_ipath()
+f=f.f_locals;p=f['pdata'];D=p['data'];i=D.get_ipath()
 if p['frequency']!='always':[*map(os.remove,glob.glob(i+'/sem/con*'))]
 `
 
-const handlerEndAttempt = "open(i+'/sem/consume_data','a').close();H.items=I\n"
+const handlerEndAttempt = "open(i+'/sem/consume_data','a');H.items=I\n"
 
 // handlerOpener makes o, which trusts the machine's CAs, and handlerOpenerWithCA one that trusts its argument.
 // The flag lets an intermediate CA be trusted, and turns off strictness that Python 3.13 added. Both are as in curl.
 const (
 	handlerOpener       = "o=r.build_opener()\n"
-	handlerOpenerWithCA = `import ssl;c=ssl.create_default_context(cadata='''%s''');c.verify_flags=1<<19
-o=r.build_opener(r.HTTPSHandler(context=c))
+	handlerOpenerWithCA = `c=r.ssl.create_default_context(cadata='''%s''');c.verify_flags=1<<19
+o=r.build_opener(r.HTTPSHandler(0,c))
 `
 )
 
@@ -58,26 +57,23 @@ o=r.build_opener(r.HTTPSHandler(context=c))
 // d is not the payload, the path to fetch, and the lines that follow a fetch.
 //
 // The download is kept in the file k, which only root can read from the start, so later boots need no server.
-// Without process_response, urllib follows no redirect. get returns what to say if the body is not the
+// Without process_response, urllib follows no redirect. g returns what to say if the body is not the
 // payload, and the body. No message has the link.
 const handlerFetch = `o.process_response={};u='%s'
-def get(x):
+def g(x):
  try:x=o.open(u+x,None,30);return{2:'wrong digest',3:'redirect'}.get(x.code//100,x.code),x.read()
  except Exception as e:return e,b''
 S=lambda d:hashlib.sha256(d).hexdigest();k=i+'/bootstore-%s';n=0
 d=open(os.open(k,os.O_CREAT,384),'rb').read()
 while %s:
- if n:
-  print('bootstore:',e,flush=1)
-  if e==404 and get('/ended')[1]==b'ended\n':fail(0)
-  time.sleep(min(n,8))
- e,d=get(%s);n+=1%s
+ if n:print('bootstore:',e,flush=1);e==404 and g('/ended')[1]==b'ended\n'and F(0);time.sleep(min(n,8))
+ e,d=g(%s);n+=1%s
 if n:open(k,'wb').write(d)
 `
 
 const (
 	// handlerCutReporter moves the first line of d to R if it has this digest.
-	handlerCutReporter = "\n x=d.find(10)+1;R=d[:x*(S(d[:x])[:32]=='%s')];d=d[len(R):]"
+	handlerCutReporter = ";R=d[:d.find(10)+1];R*=S(R)[:32]=='%s';d=d[len(R):]"
 	// A following stub's download starts with the file's digest, the payload's (P) and the reporter (R).
 	handlerIsPartial    = "S(d[d.find(10)+1:]).encode()!=d[:64]"
 	handlerCutFollowing = "x=d.find(10)+1;P=d[65:129];R=d[130:x];d=d[x:]\n"
@@ -98,8 +94,8 @@ const handlerFill = `for x in open(__file__,'rb').read().splitlines():
 //
 // Parts without a name are numbered, and a script is stored under its name. If a tool has added parts to the stub,
 // as EKS does, their numbers would clash with the payload's. Those then get the name of the stub's part in front.
-const handlerWalk = `s=p['data'].datasource;p['handlercount']+=1
-x=(f.f_locals['_filename']+'-')*(len(s.userdata.get_payload())>%d)
+const handlerWalk = `s=D.datasource;p['handlercount']+=1
+x=(f['_filename']+'-')*(len(s.userdata.get_payload())>%d)
 h.walk(s._filter_xdata(s.ud_proc.process(d)),lambda p,n,*a:h.walker_callback(p,x*(n[:5]=='part-')+n,*a),p)
 `
 
@@ -148,7 +144,7 @@ func handlerDownload(request StubRequest) string {
 		cutReporter = fmt.Sprintf(handlerCutReporter, request.reporterPin(pythonReporter))
 	}
 	sum := digest.Of(request.Payload).Hex()
-	return fmt.Sprintf(handlerFetch, request.link, sum[:8], "S(d)!='"+sum+"'", path, cutReporter)
+	return fmt.Sprintf(handlerFetch, request.link, sum[:6], "S(d)!='"+sum+"'", path, cutReporter)
 }
 
 func pythonEntries(values []placeholder.Value) string {
@@ -173,7 +169,7 @@ func pythonStrings(texts []string) string {
 func cloudInitStub(request StubRequest) ([]byte, error) {
 	request.need(Needs{Reader: readerOfCloudInit})
 	stub := []byte(archivePrefix + "\n- |\n")
-	for line := range strings.Lines(partHandler(request, nil)) {
+	for line := range strings.Lines("#part-handler\n" + partHandler(request, nil)) {
 		stub = append(stub, ' ')
 		stub = append(stub, line...)
 	}

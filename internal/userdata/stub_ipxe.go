@@ -10,17 +10,20 @@ import (
 //
 // The network is down unless an interface is open (netX is the one opened last) and there is an address.
 // The timeout counts only time without progress. The two error numbers are a 404 under BIOS and under UEFI,
-// and a comparison that fails overwrites errno.
+// and a comparison that fails overwrites errno. A 404 is final only if LINK/ended then succeeds: see EndedFile.
 // A script that exits with an error makes the firmware try its next boot device.
 const ipxeTemplate = `#!ipxe
 :fetch
 isset ${netX/mac} && isset ${ip}${gateway6} || ifconf ||
-imgfetch --timeout 30000 --name user-data %s && goto run ||
+imgfetch --timeout 30000 --name user-data %[1]s && goto run ||
 set bootstore-error ${errno}
-iseq ${bootstore-error} 0x2d0c613b || iseq ${bootstore-error} 0x2d0c618e && goto ended ||
+iseq ${bootstore-error} 0x2d0c613b || iseq ${bootstore-error} 0x2d0c618e && goto ask ||
+:wait
 sleep 5
 goto fetch
-:ended
+:ask
+imgfetch --timeout 30000 --name bootstore-ended %[1]s/ended || goto wait
+imgfree bootstore-ended
 echo bootstore: this link has ended
 exit 1
 :run

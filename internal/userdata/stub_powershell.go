@@ -34,7 +34,7 @@ const powerShellTrust = `Add-Type 'using System;using System.Security.Cryptograp
 	`p.RevocationMode=0;p.VerificationFlags=(X509VerificationFlags)16;` +
 	`if(((int)e&3)==0&&h.Build((X509Certificate2)c))foreach(var x in h.ChainElements)` +
 	`if(a.Contains(Convert.ToBase64String(x.Certificate.RawData)))return true;return false;};}}'` +
-	` -IgnoreWarnings -wa 0` + "\n"
+	` -IgnoreW -wa 0` + "\n"
 
 // powerShellFetch leaves the download in $k. The arguments are the link, the call of [B]::T or nothing,
 // the condition that $k is not the payload, and the path to fetch.

@@ -47,7 +47,7 @@ g(){ e=$($w %s"$u$1" 2>&1 >"$f");}
 
 // shellFetch takes the path to fetch, and the command that checks $f.
 // The message leaves out the link, which is a credential.
-const shellFetch = `until g %s&&e='wrong digest'&&%s
+const shellFetch = `until g %s&&e=wrong\ digest&&%s
 do echo "bootstore: ${e##*"$u"}">&2
 case $e in *404*)g /ended&&grep -qx ended "$f"&&exit 1;esac
 sleep $n;n=$((n+n%%8))
@@ -58,7 +58,7 @@ const (
 	// shellVerify declares v, which checks the digest of its input.
 	shellVerify = "v(){ sha256sum|grep -q ^$1;}\n"
 	// shellLoadReporter runs the first line of $f if it has this digest. That takes the line out of the file.
-	shellLoadReporter = `sed 1q "$f"|v %s&&eval "$(sed 1q "$f")"`
+	shellLoadReporter = `sed q "$f"|v %s&&eval "$(sed q "$f")"`
 	// shellVerifyFollowing declares c, which takes a download apart and checks that it is whole.
 	shellVerifyFollowing = `c(){ { read -r h p x;cat>"$d/user-data";}<"$f";[ "$h  -" = "$(sha256sum<"$d/user-data")" ];}` + "\n"
 	// shellReadInterpreter leaves the program of the payload's first line in $i, and its argument in $a.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/maypok86/otter/v2"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
@@ -120,6 +121,10 @@ func (s *Server) openLarge(link bootlink.Link, sum digest.Digest, machine net.Co
 // metaData is the file of that name in a NoCloud seed.
 func metaData(link bootlink.Link) file {
 	text := []byte("instance-id: " + link.InstanceID() + "\n")
+	if link.Machine != "" {
+		hostName, _ := yaml.Marshal(map[string]string{"local-hostname": link.Machine}) // A string has no way to fail.
+		text = append(text, hostName...)
+	}
 	return file{data: text, digest: digest.Of(text)}
 }
 
