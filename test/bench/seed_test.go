@@ -44,7 +44,7 @@ func BenchmarkFullSeed(b *testing.B) {
 		inParallel(b, shootsAtOnce, func(first int) error {
 			for i := first; i < shoots; i += shootsAtOnce {
 				shoot := kube.NewShoot(fmt.Sprint("shoot--dev--", i), fleet.New(fleet.Bash, poolsEach, uint64(i)))
-				shoot.Label(false)
+				shoot.LabelForExtension()
 				shoot.SetCluster(seed.Cluster{MachineTypes: machineTypes})
 				kube.Create(newExtension(shoot.Namespace, []string{"copy", "stub"}[i%2]))
 				shoot.Deploy("reconcile")
@@ -57,12 +57,15 @@ func BenchmarkFullSeed(b *testing.B) {
 		reconciler.AwaitRest()
 	})
 	assert.Empty(b, measure("65 s at rest", func() { time.Sleep(restTime) }))
-	assert.Empty(b, measure("Restart", func() {
+	writes := measure("Restart", func() {
 		reconciler.Stop()
 		reconciler.Start()
 		awaitEveryPool(b, reconciler, shoots*poolsEach)
 		reconciler.AwaitRest()
-	}))
+	})
+	for _, write := range writes {
+		assert.Equal(b, "create /api/v1/namespaces/bootstore/events", write, "only the leader election may record events")
+	}
 }
 
 // awaitEveryPool is awaitDelivered with time for a whole seed.

@@ -51,7 +51,16 @@ func (s *ControlPlane) Label(enabled bool) {
 	if enabled {
 		value = `"true"`
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, Enabled, value)
+	s.patchLabels(fmt.Sprintf(`{%q:%s}`, Enabled, value))
+}
+
+// LabelForExtension replaces that label with the one that gardenlet sets for a Shoot with bootstore's Extension.
+func (s *ControlPlane) LabelForExtension() {
+	s.patchLabels(fmt.Sprintf(`{%q:null,"extensions.gardener.cloud/bootstore":"true"}`, Enabled))
+}
+
+func (s *ControlPlane) patchLabels(labels string) {
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":%s}}`, labels)
 	namespaces := s.Kube.CoreV1().Namespaces()
 	_, err := namespaces.Patch(s.t.Context(), s.Namespace, types.MergePatchType, patch, metav1.PatchOptions{})
 	require.NoError(s.t, err)
