@@ -56,11 +56,16 @@ type controller struct {
 	sourceDigests *source.DigestCache
 	workers       workerStates
 	pace          sharedPace
+	boots         *bootReporter
 }
 
 // Add adds the controller to a manager, whose cache must have CacheOptions.
 func Add(mgr manager.Manager, config Config) error {
 	c := &controller{Config: config, cache: mgr.GetCache(), sourceDigests: source.NewDigestCache()}
+	c.boots = newBootReporter(config, mgr.GetCache())
+	if err := mgr.Add(c.boots); err != nil {
+		return err
+	}
 	c.pace.state.Interval = config.SeedSettings.Pace
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute)
 	runner, err := ctrlcontroller.New("worker", mgr, ctrlcontroller.Options{

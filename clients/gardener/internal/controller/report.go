@@ -42,6 +42,8 @@ func (s *reconcileScope) report(ctx context.Context, deliveries []decide.Deliver
 	s.recordEvent(ctx, w, eventNoStub, kube.Summarize(report.NoStub))
 	s.recordEvent(ctx, w, eventBadOption, kube.Summarize(report.BadOptions))
 
+	s.catchUpOnFailedBoots()
+
 	s.health = decide.Healthy
 	if len(report.CannotBoot) > 0 {
 		s.health = decide.CannotBoot(kube.Summarize(report.CannotBoot))

@@ -22,6 +22,7 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/secretpack"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
 
 // namespaceEvents carries the namespaces whose Workers need a reconcile. metav1.NamespaceAll stands for all.
@@ -153,6 +154,7 @@ func (c *controller) followStore(ctx context.Context, changed namespaceEvents) {
 
 func (c *controller) followStoreUntilError(ctx context.Context, changed namespaceEvents) {
 	for update, err := range c.Store.API.Follow(ctx, "", "") {
+		needsReconcile := c.queueFailedBoots(update.Events)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -161,8 +163,21 @@ func (c *controller) followStoreUntilError(ctx context.Context, changed namespac
 		case update.Connected:
 			c.Log.Info("watching bootstore")
 			changed.send(ctx, metav1.NamespaceAll)
-		case len(update.Events) > 0:
+		case needsReconcile:
 			changed.send(ctx, update.Events[0].GetCluster())
 		}
 	}
+}
+
+// queueFailedBoots passes on the events about failed boots, and reports whether there are others. A failed boot
+// changes nothing that is delivered.
+func (c *controller) queueFailedBoots(events []*bootstorev1.Event) (hasOthers bool) {
+	for _, e := range events {
+		if e.GetType() == bootstorev1.Event_TYPE_BOOTS_FAILED {
+			c.boots.queue.Add(poolKey{cluster: e.GetCluster(), name: e.GetPool()})
+		} else {
+			hasOthers = true
+		}
+	}
+	return hasOthers
 }

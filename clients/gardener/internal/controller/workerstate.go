@@ -21,6 +21,8 @@ type workerState struct {
 	// hasDeparted says that bootstore knows that the Shoot has left. To tell it again would start a fight with a new
 	// seed that uses the same store.
 	hasDeparted bool
+	// hasCaughtUpOnBoots says that earlier failed boots were looked for. The watch of bootstore tells of later ones.
+	hasCaughtUpOnBoots bool
 	// lastEvents holds the latest message of each kind of event.
 	lastEvents map[kube.EventKind]string
 	// poolCounts is the Worker's share of the pool gauge.

@@ -99,6 +99,15 @@ type classCase struct {
 	class          []byte
 	marked         bool
 	hasSuccessor   bool
+	// revokedAlone is a revision whose links were revoked once more than the others, or 0.
+	revokedAlone uint32
+}
+
+func (c classCase) stubOf(revision uint32) []byte {
+	if revision == c.revokedAlone {
+		return stubFor(c.history[revision-1], c.revocations+1)
+	}
+	return stubFor(c.history[revision-1], c.revocations)
 }
 
 // observe does what the controller does before it decides about machine classes.
@@ -107,7 +116,7 @@ func (c classCase) observe(t *testing.T) (*State, Delivery) {
 	current := c.history[len(c.history)-1]
 	stored := adopted(current, uint32(len(c.history)))
 	stored.Source = adopted(c.history[c.sourceRevision-1], c.sourceRevision).GetSource()
-	stored.Stub = stubFor(current, c.revocations)
+	stored.Stub = c.stubOf(stored.GetRevision())
 	stored.BootUrl = string(stored.GetStub())
 	state := newState(t, nil, worker.PoolSpec{Name: "a", Ref: gardenerRef})
 	state.SetStored([]*bootstorev1.Pool{stored})
@@ -133,7 +142,7 @@ func (c classCase) observe(t *testing.T) (*State, Delivery) {
 	}
 	d.EarlierStubs = map[uint32][]byte{}
 	for _, revision := range d.EarlierStubsNeeded() {
-		d.EarlierStubs[revision] = stubFor(c.history[revision-1], c.revocations)
+		d.EarlierStubs[revision] = c.stubOf(revision)
 	}
 	return state, d
 }
@@ -235,6 +244,36 @@ func TestWhatGoesStraightIntoAMachineClass(t *testing.T) {
 			assert.True(t, found)
 			assert.Equal(t, c.waits, fmt.Sprintf("%d: %s", got.GetRevision(), consequence))
 			assert.Len(t, report.OnHold, 1)
+		})
+	}
+}
+
+func TestARevocationOfOneRevisionConcernsOnlyItsStubs(t *testing.T) {
+	history := [][]byte{oldData, newData}
+	for name, c := range map[string]struct {
+		inClass, revoked, source uint32
+		// want is what the class gets without waiting for a turn.
+		want []byte
+	}{
+		"the current revision":                       {inClass: 2, revoked: 2, source: 2, want: stubFor(newData, 1)},
+		"an earlier one that the class stays on":     {inClass: 1, revoked: 1, source: 2, want: stubFor(oldData, 1)},
+		"an earlier one that a write replaces":       {inClass: 1, revoked: 1, source: 1, want: stubFor(newData, 0)},
+		"an earlier one than the class has":          {inClass: 2, revoked: 1, source: 2},
+		"a new source that the class has yet to get": {inClass: 1, revoked: 2, source: 2},
+		"a write that the class has yet to get":      {inClass: 1, revoked: 2, source: 1, want: stubFor(newData, 1)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			state, d := classCase{
+				history: history, sourceRevision: c.source, stubs: true, revokedAlone: c.revoked,
+				class: stubFor(history[c.inClass-1], 0),
+			}.observe(t)
+			var got []byte
+			for _, write := range d.ClassWrites(false) {
+				got = write.UserData.Data
+			}
+			assert.Equal(t, string(c.want), string(got))
+			cannotBoot := len(NewReport(state, []Delivery{d}, "").CannotBoot) > 0
+			assert.Equal(t, c.inClass == c.revoked, cannotBoot)
 		})
 	}
 }

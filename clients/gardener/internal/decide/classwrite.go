@@ -80,12 +80,13 @@ func (d Delivery) getsPayload(content classContent) bool {
 }
 
 // EarlierStubsNeeded returns the revisions to put into EarlierStubs. A class that stays on an earlier revision still
-// needs a stub that works, so a revocation never waits behind a new source.
+// needs a stub that works, so a revocation never waits behind a new source. And only that revision's own stub tells
+// whether the class's is revoked.
 func (d Delivery) EarlierStubsNeeded() []uint32 {
 	var revisions []uint32
 	for _, class := range d.otherClasses() {
 		content := d.contentOf(class)
-		if content.link != nil && content.revision != 0 && !d.getsPayload(content) {
+		if content.link != nil && content.revision != 0 && content.revision != d.Stored.GetRevision() {
 			revisions = append(revisions, content.revision)
 		}
 	}
@@ -130,12 +131,24 @@ func (d Delivery) classWrite(class *Class, userData Content) ClassWrite {
 	return write
 }
 
-// isRevoked reports whether a class holds a stub from before the pool's latest revocation.
+// isRevoked reports whether a class holds a stub from before the latest revocation of its content's links. Each
+// content can be revoked on its own, so the current revision's epoch says nothing about another's.
 func (d Delivery) isRevoked(content classContent) bool {
-	return content.link != nil && content.link.Epoch != d.linkEpoch()
+	if content.link == nil {
+		return false
+	}
+	if content.revision == d.Stored.GetRevision() {
+		return content.link.Epoch != d.linkEpoch()
+	}
+	for link := range bootlink.PinnedIn(d.EarlierStubs[content.revision]) {
+		if link.Digest == content.boots {
+			return link.Epoch != content.link.Epoch
+		}
+	}
+	return false
 }
 
-// linkEpoch returns the epoch of the pool's current links.
+// linkEpoch returns the epoch of the links to the pool's current revision.
 func (p *Pool) linkEpoch() int64 {
 	for link := range bootlink.PinnedIn([]byte(p.Stored.GetBootUrl())) {
 		return link.Epoch

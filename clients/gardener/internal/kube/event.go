@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
@@ -17,10 +18,20 @@ type EventKind struct{ Type, Reason string }
 
 // RecordEvent logs a message, and creates an event on a Worker. A failure is only logged.
 func (c *Client) RecordEvent(ctx context.Context, log *slog.Logger, w *worker.Head, kind EventKind, message string) {
-	log.Info(message, "worker", w.Key().String(), "reason", kind.Reason)
+	c.createEvent(ctx, log, w, metav1.ObjectMeta{GenerateName: w.Name + "."}, kind, message)
+}
+
+// RecordEventOnce is RecordEvent, but does nothing while the Worker has an event with this ID.
+func (c *Client) RecordEventOnce(ctx context.Context, log *slog.Logger, w *worker.Head, kind EventKind, id, message string) {
+	c.createEvent(ctx, log, w, metav1.ObjectMeta{Name: w.Name + "." + id}, kind, message)
+}
+
+func (c *Client) createEvent(
+	ctx context.Context, log *slog.Logger, w *worker.Head, name metav1.ObjectMeta, kind EventKind, message string,
+) {
 	now := metav1.Now()
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: w.Name + "."},
+		ObjectMeta: name,
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: worker.Kind.GroupVersion().String(),
 			Kind:       worker.Kind.Kind,
@@ -36,7 +47,12 @@ func (c *Client) RecordEvent(ctx context.Context, log *slog.Logger, w *worker.He
 		LastTimestamp:  now,
 		Count:          1,
 	}
-	if _, err := c.Events(w.Namespace).Create(ctx, event, metav1.CreateOptions{}); err != nil {
+	_, err := c.Events(w.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return
+	}
+	log.Info(message, "worker", w.Key().String(), "reason", kind.Reason)
+	if err != nil {
 		log.Warn("cannot create an event", "worker", w.Key().String(), "error", err)
 	}
 }

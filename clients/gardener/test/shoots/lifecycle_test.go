@@ -32,6 +32,8 @@ func TestTwoSeedsWithOneStore(t *testing.T) {
 		"a busy provider":    func(t *testing.T) { testBusyProvider(t, first) },
 		"a Shoot on hold":    func(t *testing.T) { testShootOnHold(t, second) },
 		"a removed pool":     func(t *testing.T) { testRemovedPool(t, first) },
+		"a failed boot":      func(t *testing.T) { testFailedBoot(t, first) },
+		"a revoked revision": func(t *testing.T) { testRevokedRevision(t, first) },
 		"a missing Secret":   func(t *testing.T) { testMissingSecret(t, first) },
 		"autoscaler options": func(t *testing.T) { testAutoscalerOptions(t, second) },
 		"a change of mode":   func(t *testing.T) { testChangeOfMode(t, second) },
