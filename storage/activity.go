@@ -58,7 +58,10 @@ func (c counts) plus(other counts) counts {
 func (c counts) addTo(revision *recordv1.Revision) {
 	saved := revision.GetActivity()
 	sum := c.plus(counts{
-		fetches: saved.GetFetches(), succeeded: saved.GetSucceeded(), failed: saved.GetFailed(), lastFetchTime: saved.GetLastFetchTime(),
+		fetches:       saved.GetFetches(),
+		succeeded:     saved.GetSucceeded(),
+		failed:        saved.GetFailed(),
+		lastFetchTime: saved.GetLastFetchTime(),
 	})
 	revision.Activity = &recordv1.Activity{
 		Fetches: sum.fetches, Succeeded: sum.succeeded, Failed: sum.failed, LastFetchTime: sum.lastFetchTime,
