@@ -34,6 +34,18 @@ groups:
         annotations:
           summary: Machines, or a scanner, ask for links that are revoked, expired or wrong.
           action: Turn on --access-log. If its 404 lines name a pool, a launch template has an old stub; reconcile that Shoot.
+      - alert: BootstoreBootsFailing
+        expr: sum(increase(bootstore_boot_reports_total{state="failed"}[15m])) > 0.1 * sum(increase(bootstore_boot_reports_total{state=~"succeeded|failed"}[15m]))
+        labels: {severity: warning}
+        annotations:
+          summary: More than a tenth of the boots that ended in the last 15 minutes failed.
+          action: Run `bootstore list` for the pool, and `bootstore boots --failed` for its machines. In Gardener, look for the event BootFailed. If a new revision is at fault, roll back.
+      - alert: BootstoreCandidateWithdrawn
+        expr: sum(increase(bootstore_rollouts_decided_total{outcome="aborted"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A canary machine failed or stayed silent, so its pool stays on the current revision.
+          action: The audit line with the method AbortRollout names the pool, and `bootstore rollout status` gives the reason. Replace the machines that got the candidate.
       - alert: BootstoreDataDamaged
         expr: sum(bootstore_api_requests_total{code="DataLoss"} unless bootstore_api_requests_total offset 15m) > 0 or sum(increase(bootstore_api_requests_total{code="DataLoss"}[15m])) > 0
         labels: {severity: critical}
