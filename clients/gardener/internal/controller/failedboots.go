@@ -55,10 +55,10 @@ func newBootReporter(config Config, cache ctrlclient.Reader) *bootReporter {
 // Start implements manager.Runnable.
 func (r *bootReporter) Start(ctx context.Context) error {
 	context.AfterFunc(ctx, r.queue.ShutDown)
-	for {
+	for ctx.Err() == nil {
 		key, isShutDown := r.queue.Get()
-		if isShutDown || ctx.Err() != nil {
-			return nil
+		if isShutDown {
+			break
 		}
 		err := r.report(ctx, key)
 		if err != nil && status.Code(err) != codes.NotFound {
@@ -67,6 +67,7 @@ func (r *bootReporter) Start(ctx context.Context) error {
 		}
 		r.queue.Done(key)
 	}
+	return nil
 }
 
 func (r *bootReporter) report(ctx context.Context, key poolKey) error {
