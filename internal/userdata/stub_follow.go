@@ -38,6 +38,7 @@ var errValueStaysInline = errors.New("a value's placeholder is in a part that ha
 
 func (r StubRequest) need(needs Needs) {
 	if r.needs != nil {
+		needs.Placeholders = slices.Clone(r.Placeholders)
 		*r.needs = needs
 	}
 }
@@ -66,7 +67,6 @@ func NeedsOf(request StubRequest) (Needs, error) {
 	if _, err := Detect(request.Payload).Stub(request); err != nil {
 		return Needs{}, err
 	}
-	needs.Placeholders = slices.Clone(request.Placeholders)
 	for _, value := range request.Values {
 		needs.Placeholders = append(needs.Placeholders, placeholder.Find([]byte(value.Plain()))...)
 	}
@@ -99,6 +99,8 @@ func (n Needs) Check(content []byte) error {
 		return n.wrongFormat(format)
 	case n.Reader == readerOfShell && n.Fixed != "" && other.Fixed != n.Fixed:
 		return errors.New("the stub exits if a marker file exists, and this script does not begin with the same test")
+	case n.Reader == readerOfIgnition && n.Fixed != "" && other.Fixed != n.Fixed:
+		return errors.New("the stub has other proxy settings")
 	case n.Reader == readerOfPowerShell && other.Fixed != n.Fixed:
 		return errors.New("the stub has another header, or other text around <powershell>")
 	}

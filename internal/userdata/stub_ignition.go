@@ -84,7 +84,7 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 	if hasProxySettings {
 		stub.Ignition.Proxy = config.Ignition.Proxy
 	}
-	request.need(Needs{Reader: readerOfIgnition})
+	request.need(Needs{Reader: readerOfIgnition, Fixed: fingerprint(bytes.Fields(stub.Ignition.Proxy)...)})
 	if request.CA != nil {
 		stub.Ignition.Security.TLS.CAs = []ignitionResource{{Source: dataURL(unwrapPEM(request.CA))}}
 	}

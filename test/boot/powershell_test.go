@@ -27,6 +27,8 @@ func powerShell(t *testing.T, dataDir, userData string) rig.Command {
 		Args: []string{rig.Tool(t, "pwsh"), "-NonInteractive", "-File", rig.WriteFile(t, "user-data.ps1", userData)},
 		Env: []string{
 			"PATH=" + bin, "HOME=" + t.TempDir(), "XDG_DATA_HOME=" + dataDir,
+			// The process that sends reports may outlive the test, and writes here when it ends.
+			"XDG_CACHE_HOME=" + filepath.Join(os.TempDir(), "bootstore-test-powershell-cache"),
 			"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off",
 		},
 	}

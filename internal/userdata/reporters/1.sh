@@ -14,7 +14,7 @@ bootstore_init() {
     { read -r bootstore_line; cat; } <"$f" >"$d/rest" && cat "$d/rest" >"$f";
   esac;
   : >"$d/values";
-  bootstore_name=;
+  : >"$d/name";
   r=bootstore_wrap;
 };
 
@@ -23,16 +23,20 @@ bootstore_wrap() {
 };
 
 # Runs a sed that fills in values, and learns them by giving its script the bare placeholders.
+# This is part of a pipeline, so it leaves them in files.
 bootstore_fill() {
   cat >"$d/script";
   sed -n 's/^s|\([<%][^|]*\)|.*/\1/p' "$d/script" | sed -f "$d/script" >>"$d/values";
   bootstore_line=$(sed -n 's/^s|\([<%][^|]*MACHINE_NAME[>%][^|]*\)|.*/\1/p' "$d/script" |
     grep -x -e '<<MACHINE_NAME>>' -e '%3C%3CMACHINE_NAME%3E%3E' | sed -f "$d/script");
-  case $bootstore_line in ''|'<<MACHINE_NAME>>'|%3C%3CMACHINE_NAME%3E%3E) ;; *) bootstore_name=$bootstore_line;; esac;
+  case $bootstore_line in ''|'<<MACHINE_NAME>>'|%3C%3CMACHINE_NAME%3E%3E) ;;
+    *) printf %s "$bootstore_line" >"$d/name";;
+  esac;
   "$@" <"$d/script";
 };
 
 bootstore_run() {
+  bootstore_name=$(cat "$d/name");
   bootstore_ca=$(cat "$d/ca" 2>/dev/null);
   (bootstore_send '' '') </dev/null >/dev/null 2>&1 &
   if [ "$bootstore_output" ] && command -v tee >/dev/null && mkfifo "$d/out" "$d/err" "$d/both" 2>/dev/null; then
