@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
@@ -43,7 +44,25 @@ func (s *Service) ListBoots(ctx context.Context, req *bootstorev1.ListBootsReque
 		return nil, err
 	}
 	toProto := func(boot storage.Boot) *bootstorev1.Boot { return bootToProto(req.GetPool(), boot) }
-	return &bootstorev1.ListBootsResponse{Boots: convertAll(boots, toProto), NextPageToken: next}, nil
+	reply := &bootstorev1.ListBootsResponse{Boots: convertAll(boots, toProto), NextPageToken: next}
+	if err := callOf(ctx).lease.Add(ctx, escapeCost(reply)); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+// escapeCost is what a reply takes beyond bootCost if machines have sent characters that are not printable. In JSON
+// each becomes an escape of up to six bytes for each of its own, and the REST gateway holds that text twice.
+func escapeCost(reply *bootstorev1.ListBootsResponse) int64 {
+	var cost int64
+	for _, boot := range reply.GetBoots() {
+		for _, r := range boot.GetMachine() + boot.GetOutput() {
+			if !strconv.IsPrint(r) {
+				cost += int64(2 * len(`\u0000`) * utf8.RuneLen(r))
+			}
+		}
+	}
+	return cost
 }
 
 // bootStateFromProto returns 0 for no state.
