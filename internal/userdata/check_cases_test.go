@@ -113,7 +113,50 @@ users: [default, {name: a, ssh-authorized-keys: [k], sudo: false}]`},
 	"a JSON patch":        {payload: "#cloud-config-jsonp\n[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]"},
 	"a broken JSON patch": {payload: "#cloud-config-jsonp\n[\nhunter2]", refusal: "line 3: broken JSON patch"},
 
+	"tabs where they may be":        {payload: configStart + "#\ta\nfqdn: \"a\tb\\\t\"\nruncmd:\n- |\n  \ta\n- 'b\n\tc'"},
+	"a tab after a colon":           {payload: configStart + "#\t\nfqdn: a\nhostname:\thunter2\n", refusal: "line 4: broken YAML"},
+	"a tab in a command":            {payload: configStart + "runcmd:\n- a\n- b\thunter2\n", refusal: "line 4: broken YAML"},
+	"a tab after quotes":            {payload: configStart + "hostname: a\nfqdn: 'a'\t\n", refusal: "line 3: broken YAML"},
+	"a repeated anchor":             {payload: configStart + "runcmd: &hunter2 []\nbootcmd: &hunter2 []", refusal: "line 3: broken"},
+	"a merge of text":               {payload: configStart + "apt: {<<: hunter2}", refusal: "`<<` needs a mapping"},
+	"an impossible date":            {payload: configStart + "user: {expiredate: 2027-02-30}", refusal: "no such date"},
+	"a possible date":               {payload: configStart + "user: {expiredate: 2028-02-29}"},
+	"an escaped apostrophe":         {payload: configStart + `runcmd: ["echo \'hunter2\'"]`, refusal: "line 2: broken YAML"},
+	"a backslash and an apostrophe": {payload: configStart + "runcmd:\n- a \\'\n- 'b\\'\n- \"c\\\\'\""},
+	"a fault further down":          {payload: configStart + "runcmd:\n  - a\n - b\n", refusal: "or further down"},
+	"swapped headers":               {payload: configStart + jinjaStart + "fqdn: '{{ a }}'", warning: "line 2: cloud-init would not"},
+	"swapped headers in bash":       {payload: bashStart + jinjaStart + "echo {{ a }}", warning: "would not render"},
+	"a gap in a script template":    {payload: jinjaStart + "\n" + goodScript, refusal: "line 2: `#!` must come right after"},
+
+	// Near misses, and what only looks like one
+	"an invisible character":  {payload: "\u200b" + configStart + "fqdn: a", refusal: "exactly `#cloud-config`"},
+	"a comment with no space": {payload: "#Copyright\n" + goodScript, refusal: "a comment stands above"},
+	"one section of Butane":   {payload: "passwd:\n  users:\n  - name: core\n", refusal: "compile it with Butane"},
+	"a comment in TOML":       {payload: "# cloud-init\n# is not used\n[settings.a]\n", forAnotherReader: true},
+	"Nix":                     {payload: `{ pkgs }: { a = "ignition"; }`, forAnotherReader: true},
+
 	// MIME
+	"a comment above MIME": {payload: "# note\n" + messageOf("\n"+goodScript), refusal: "a comment stands above"},
+	"indented MIME": {
+		payload: "  MIME-Version: 1.0\n  Content-Type: multipart/mixed; boundary=b\n\n  --b\n\n  #!/bin/sh\n  --b--\n",
+		refusal: "is indented",
+	},
+	"a mistyped multipart": {
+		payload: strings.Replace(messageOf("\n"+goodScript), "multipart", "multi-part", 1),
+		refusal: "use `multipart/mixed`",
+	},
+	"a mistyped second boundary": {
+		payload: messageOf("\n" + goodScript + "-b\n" + partOf("text/plain", goodScript)),
+		warning: "line 5 (line 8 of the file): this boundary is mistyped",
+	},
+	"a template of another type": {
+		payload: messageOf(partOf("text/cloud-config", jinjaStart+configStart+"fqdn: '{{ a }}'")),
+		warning: "type must be `text/jinja2`",
+	},
+	"a part that is named for Windows": {
+		payload:          messageOf("Content-Disposition: attachment; filename=\"a.ps1\"\n" + partOf("text/x-shellscript", "a")),
+		forAnotherReader: true,
+	},
 	"good parts": {payload: messageOf(partOf("text/cloud-config", "hostname: a"), "\n"+goodScript,
 		partOf("text/x-shellscript", configStart+"fqdn: a"), partOf("text/x-shellscript-per-boot", ""),
 		base64PartOf("text/x-shellscript", goodScript+"# ü"), base64PartOf("application/x-gzip", gzipped(goodScript)))},
@@ -296,6 +339,14 @@ runcmd:
 
 var shellCases = map[string]checkCase{
 	"placeholders":               {payload: bashStart + "a=<<BOOTSTRAP_TOKEN>>\necho <<MACHINE_NAME>> >b\n"},
+	"keys that are no numbers":   {payload: bashStart + "declare -A m\nm[a b]=1\n"},
+	"a key with a dot":           {payload: bashStart + "declare -A m=([c.d/e]=2)\n"},
+	"a key that is a path":       {payload: bashStart + "echo ${m[/a/b]}\n"},
+	"nested subshells":           {payload: bashStart + "a=$((cd /; ls) | wc -l)\n"},
+	"a tail after a block":       {payload: bashStart + "{ a; exit; }\nit's\n"},
+	"a tail after two exits":     {payload: bashStart + "a && exit 0 || exit 1\nit's\n"},
+	"a tail after two branches":  {payload: bashStart + "if a; then exit 0; else exit 1; fi\nit's\n"},
+	"an error after one branch":  {payload: bashStart + "if a; then exit; fi\nb || exit\nfi\n", warning: "line 4: broken shell"},
 	"bash under sh":              {payload: "#!/bin/sh\na=(1 2)\nfunction b { [[ c ]]; }\n"},
 	"Latin-1":                    {payload: bashStart + "echo gr\xfc\xdfe\n"},
 	"a text tail":                {payload: bashStart + "tail -n+4 $0\nexit 0\nit's (data\n"},

@@ -11,6 +11,7 @@ import (
 var cloudConfigRoot = yamlRoot{kind: yaml.MappingNode, description: "a mapping of keys to values"}
 
 func checkCloudConfig(at place, text []byte) {
+	at.warnOfIdleJinjaHeader(text)
 	at.parseYAML(cloudConfigRoot, text, func(root *yaml.Node) {
 		walk := ruleWalk{at: at, seen: map[ruleUse]bool{}}
 		walk.checkKeys(root, cloudConfigRule(), "")

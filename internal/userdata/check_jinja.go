@@ -18,6 +18,24 @@ const (
 
 var jinjaHeaderLine = regexp.MustCompile(`(?i)^##\s*template:\s*jinja\s*$`)
 
+var (
+	blankAboveShebang = regexp.MustCompile(`^\n\s+#!`)
+	// earlyJinjaHeader matches the header of a template among the comments at the top of a text.
+	earlyJinjaHeader = regexp.MustCompile(`^\s*(#.*\n\s*)*?` + jinjaHeader)
+)
+
+// warnOfIdleJinjaHeader is for a text that cloud-init does not render.
+func (at place) warnOfIdleJinjaHeader(text []byte) {
+	start := head(text, maxPreambleSize)
+	if !bytes.Contains(start, []byte(jinjaHeader)) || !bytes.Contains(text, []byte("{{")) {
+		return
+	}
+	if match := earlyJinjaHeader.Find(start); match != nil {
+		at.warn(lineAt(text, len(match)), "cloud-init would not render this template: "+
+			"`%s` must be the very first line, and a part's type must be `%s`", jinjaHeader, jinjaType)
+	}
+}
+
 // checkJinja refuses a template that cannot be rendered, and then checks what it may render to.
 func checkJinja(at place, text []byte) {
 	header, _, _ := bytes.Cut(text, []byte("\n"))
@@ -51,6 +69,10 @@ func checkJinja(at place, text []byte) {
 		at.isGuess = template.hasTags && len(template.rendered)-len(content) >= template.firstTag
 		at.refuse(lineAt(template.rendered, len(template.rendered)-len(content)),
 			"cloud-init ignores a template unless its result starts with `#cloud-config` or `#!`")
+		return
+	}
+	if mediaType == shellType && blankAboveShebang.Match(head(text[len(header):], maxPreambleSize)) {
+		at.refuse(2, "`#!` must come right after the template's first line, or the script cannot be executed")
 		return
 	}
 	if template.isUnpredictable {

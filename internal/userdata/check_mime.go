@@ -18,7 +18,9 @@ var (
 	boundaryParameter = regexp.MustCompile(`(?i);\s*boundary\s*=\s*(?:"([^"]*)"|([^;]*))`)
 	gzipType          = regexp.MustCompile(
 		`^application/(gzip(ped|-compressed)?|x-(compress(ed)?|gunzip|gzip(-compressed)?))$`)
-	errMIMETooDeep = fmt.Errorf("its parts are nested more than %d deep", maxMIMEDepth)
+	// windowsFileName matches the names by which Cloudbase-Init runs a script that has no header.
+	windowsFileName = regexp.MustCompile(`(?i)name\s*=.*\.(ps1|cmd|exe)("|;|\s|$)`)
+	errMIMETooDeep  = fmt.Errorf("its parts are nested more than %d deep", maxMIMEDepth)
 )
 
 func checkMIME(at place, message []byte) {
@@ -42,9 +44,14 @@ func (at place) checkEntity(entity []byte, depth int) {
 	if strings.Count(mediaType, "/") != 1 {
 		mediaType = plainType
 	}
-	if strings.HasPrefix(mediaType, "multipart/") {
+	switch {
+	case strings.HasPrefix(mediaType, "multipart/"):
 		inBody.checkMultipart(contentType, body, depth)
-	} else {
+	case nearest(mediaType, []string{"multipart/mixed"}, 2) != "":
+		at.refuse(noLine, "the Content-Type is mistyped, so cloud-init would find no part: use `multipart/mixed`")
+	case mediaType == shellType && windowsFileName.MatchString(header.get("content-disposition")+";"+contentType):
+		// It is for Cloudbase-Init.
+	default:
 		inBody.checkBody(mediaType, strings.ToLower(header.get("content-transfer-encoding")), body)
 	}
 }
@@ -85,6 +92,7 @@ func (at place) checkMultipart(contentType string, body []byte, depth int) {
 		var part []byte
 		part, rest, isLast = cutAtBoundary(remaining, boundary)
 		inPart.checkEntity(part, depth+1)
+		at.warnOfSwallowedPart(part, line, boundary)
 		line += lineAt(remaining, len(remaining)-len(rest)) - 1
 	}
 	at.refuseStrayPart(rest, line, "after the closing boundary")
@@ -112,6 +120,27 @@ func (at place) refuseStrayPart(text []byte, line int, where string) {
 			return
 		}
 		followsDashes = bytes.HasPrefix(bytes.TrimLeft(content, " \t"), []byte("-"))
+		line++
+	}
+}
+
+// warnOfSwallowedPart looks for a mistyped boundary in a part that begins on the given line.
+// It only warns, because a script may write a message of its own.
+func (at place) warnOfSwallowedPart(part []byte, line int, boundary []byte) {
+	header, _ := splitHeader(part)
+	if len(boundary) > 2*maxWordSize || hasMultipartHeader(header) {
+		return
+	}
+	const maxMistakes = 2
+	var previous []byte
+	for content := range bytes.Lines(part) {
+		content = bytes.TrimSpace(content)
+		if fieldHasName(content, "content-type") && bytes.HasPrefix(previous, []byte("-")) &&
+			nearest(string(previous), []string{string(boundary)}, maxMistakes) != "" {
+			at.warn(line-1, "this boundary is mistyped or indented, so what follows stays in the part above")
+			return
+		}
+		previous = content
 		line++
 	}
 }

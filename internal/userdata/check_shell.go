@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -36,6 +37,7 @@ var windowsScriptStart = regexp.MustCompile(`(?i)^\x{feff}?\s*(#ps1|rem\s+cmd|<(
 // checkScript checks a text that cloud-init writes to a file and executes.
 func checkScript(at place, script []byte) {
 	if bytes.HasPrefix(script, []byte("#!")) {
+		at.warnOfIdleJinjaHeader(script)
 		checkShellSyntax(at, script, interpreterName(script))
 	} else if !windowsScriptStart.Match(head(script, maxPreambleSize)) {
 		at.refuse(1, "a script must have `#!` as its very first bytes, such as `#!/bin/sh`, or it cannot be executed")
@@ -127,10 +129,37 @@ func unclosedHereDocument(last *syntax.Stmt) (fault *lineError) {
 	return fault
 }
 
-// endsScript reports whether a top-level command is `exit`, or `exec` with a program.
+// endsScript reports whether a top-level command always comes to `exit`, or to `exec` with a program.
 func endsScript(statement *syntax.Stmt) bool {
-	call, isCall := statement.Cmd.(*syntax.CallExpr)
-	if !isCall || len(call.Args) == 0 || statement.Background {
+	if statement.Background {
+		return false
+	}
+	switch command := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		return isExitOrHandover(command)
+	case *syntax.Block:
+		return slices.ContainsFunc(command.Stmts, endsScript)
+	case *syntax.IfClause:
+		return endsInEachBranch(command)
+	case *syntax.BinaryCmd: // a && exit || exit
+		first, isPair := command.X.Cmd.(*syntax.BinaryCmd)
+		return isPair && first.Op == syntax.AndStmt && command.Op == syntax.OrStmt &&
+			endsScript(first.Y) && endsScript(command.Y)
+	default:
+		return false
+	}
+}
+
+func endsInEachBranch(branch *syntax.IfClause) bool {
+	if branch == nil || !slices.ContainsFunc(branch.Then, endsScript) {
+		return false
+	}
+	isElse := len(branch.Cond) == 0
+	return isElse || endsInEachBranch(branch.Else)
+}
+
+func isExitOrHandover(call *syntax.CallExpr) bool {
+	if len(call.Args) == 0 {
 		return false
 	}
 	name := call.Args[0].Lit()
@@ -141,15 +170,22 @@ var (
 	// quotedByParser matches what the parser's messages quote, which can be a word of the script.
 	quotedByParser = regexp.MustCompile("`[^`]*`" + `|"(\\.|[^"\\])*"`)
 	shellOperator  = regexp.MustCompile("^[$(){}\\[\\]<>|&;!'\"`=]{1,3}$")
+	// aboutArithmetic matches the parser's objections to what it takes for arithmetic. Bash decides that only as it
+	// runs: the text may be the key of an associative array, two nested subshells, or an operator in a variable.
+	aboutArithmetic = regexp.MustCompile("arithmetic|^`[-+*/%:?,^@.]+` must|must follow an? (name|expr)|ternary operator")
 )
 
-// shellFault returns nil for an error that only says that the script is past a limit, or binary.
+// shellFault returns nil for an error that only says that the script is past a limit or binary,
+// or that the shell may not share.
 func shellFault(err error) *lineError {
 	if foreign, ok := errors.AsType[syntax.LangError](err); ok {
+		if aboutArithmetic.MatchString(foreign.Feature) {
+			return nil
+		}
 		return &lineError{line: int(foreign.Pos.Line()), text: "this is the syntax of another shell"}
 	}
 	broken, ok := errors.AsType[syntax.ParseError](err)
-	if !ok || strings.HasPrefix(broken.Text, "nesting is deeper") {
+	if !ok || strings.HasPrefix(broken.Text, "nesting is deeper") || aboutArithmetic.MatchString(broken.Text) {
 		return nil
 	}
 	text := quotedByParser.ReplaceAllStringFunc(broken.Text, func(quoted string) string {

@@ -84,10 +84,16 @@ var (
 	mistypedShebang = regexp.MustCompile(`^(#\s+!|!#|#|!)\s*/(usr/)?bin/\w+`)
 	mistypedIPXE    = regexp.MustCompile(`^(#\s+!|!#|#|!|#!\s+)ipxe$`)
 	mistypedInclude = regexp.MustCompile(`^#\s+include(-once)?\s+https?://`)
+	// ofAnotherClient matches Bottlerocket's TOML and the YAML of Talos or nodeadm, whose comments may say anything.
+	ofAnotherClient = regexp.MustCompile(`^(\s*(#.*|---)\n)*\s*(\[?settings[.\]]|version: v1alpha1|machine:|apiVersion:)`)
 )
 
 func mistypedHeader(text []byte) string {
-	text = bytes.ToLower(head(bytes.TrimLeft(text, whiteSpace), 2*maxWordSize))
+	if ofAnotherClient.Match(head(text, maxPreambleSize)) {
+		return ""
+	}
+	const invisible = "\u00a0\u200b" // They come along when text is copied from a web page.
+	text = bytes.ToLower(head(bytes.TrimLeft(text, whiteSpace+invisible), 2*maxWordSize))
 	line, _, _ := bytes.Cut(text, []byte("\n"))
 	line = bytes.TrimSpace(line)
 	header := ""
@@ -114,8 +120,13 @@ func hasMultipartHeader(text []byte) bool {
 	return strings.HasPrefix(bareMediaType(header.get("content-type")), "multipart/")
 }
 
+var indentedMIMEHeader = regexp.MustCompile(`(?i)^\s*mime-version:.*\n[ \t]+content-type:\s*multipart/`)
+
 func brokenMIMEHeader(text []byte) string {
 	start := head(text, maxPreambleSize)
+	if indentedMIMEHeader.Match(start) {
+		return "the MIME message is indented, so cloud-init would find no part: start each line at the margin"
+	}
 	if !hasMultipartHeader(bytes.TrimLeft(start, whiteSpace)) {
 		return ""
 	}
@@ -123,7 +134,7 @@ func brokenMIMEHeader(text []byte) string {
 		return "white space stands above the MIME header, so cloud-init would find no part: remove that"
 	}
 	// Cloudbase-Init and nodeadm need no MIME-Version.
-	for _, sign := range []string{"#ps1", "<powershell>", "rem cmd", `:\`, "application/node.eks.aws"} {
+	for _, sign := range []string{"#ps1", ".ps1", ".cmd", "<powershell>", "rem cmd", `:\`, "application/node.eks.aws"} {
 		if bytes.Contains(text, []byte(sign)) {
 			return ""
 		}
@@ -134,6 +145,7 @@ func brokenMIMEHeader(text []byte) string {
 var (
 	topLevelKey   = regexp.MustCompile(`(?m)^([\w-]+):(?:\s|$)`)
 	butaneVariant = regexp.MustCompile(`(?m)^variant:\s*["']?(fcos|flatcar|openshift|rhcos|r4e|fiot)\b`)
+	butaneSection = regexp.MustCompile(`(?m)^(passwd:\s+users|systemd:\s+units|storage:\s+files|ignition:\s+\w+):`)
 	// yamlStart matches the start of a text that is a mapping.
 	yamlStart = regexp.MustCompile(`^(\s*(#.*|---.*|%YAML.*)\n)*\s*[\w-]+:(\s|$)`)
 )
@@ -162,7 +174,8 @@ func yamlWithoutHeader(text []byte) string {
 		}
 		all++
 	}
-	if butaneVariant.Match(text) || ofIgnition > 1 && 2*ofIgnition > all {
+	hasButaneKeys := 2*ofIgnition > all && (ofIgnition > 1 || butaneSection.Match(text))
+	if butaneVariant.Match(text) || hasButaneKeys {
 		return "this is a Butane config, which Ignition cannot read: compile it with Butane, and store the result"
 	}
 	if 2*ofCloudInit > all {

@@ -20,7 +20,11 @@ var ignitionFormat = &definition{
 	stubParses: true,
 }
 
-var startsWithIgnitionKey = regexp.MustCompile(`^\{\s*"ignition"\s*:\s*\{`)
+var (
+	startsWithIgnitionKey = regexp.MustCompile(`^\{\s*"ignition"\s*:\s*\{`)
+	// mentionsIgnitionKey tells broken JSON from other languages in braces, such as Nix.
+	mentionsIgnitionKey = regexp.MustCompile(`"ignition"\s*[:{]`)
+)
 
 // isIgnition is also true for broken JSON that mentions the "ignition" key, so that the check can refuse it.
 func isIgnition(data []byte) bool {
@@ -37,5 +41,5 @@ func isIgnition(data []byte) bool {
 	if err == nil && config.Ignition != nil {
 		return true
 	}
-	return !json.Valid(text)
+	return !json.Valid(text) && mentionsIgnitionKey.Match(text)
 }

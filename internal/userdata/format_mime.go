@@ -22,7 +22,7 @@ const MIME Format = "mime"
 var mimeFormat = &definition{
 	name:     MIME,
 	detect:   isMIME,
-	hiddenBy: []*preamble{markdownFence},
+	hiddenBy: []*preamble{hashComment, markdownFence},
 	byteOrderMarkError: errdefs.Invalid.Errorf("the MIME message starts with a byte order mark, " +
 		"so cloud-init would ignore it: save it as UTF-8 without one"),
 	check:           checkMIME,

@@ -22,7 +22,7 @@ type preamble struct {
 
 var (
 	yamlDocumentStart = &preamble{description: "`---`", pattern: regexp.MustCompile(`^(%YAML.*\s+)?---`)}
-	hashComment       = &preamble{description: "a comment", pattern: regexp.MustCompile(`^(#( .*|#*)\r?\n\s*)+`)}
+	hashComment       = &preamble{description: "a comment", pattern: regexp.MustCompile(`^(#([ A-Z=*-].*|#*)\r?\n\s*)+`)}
 	slashComment      = &preamble{description: "a comment", pattern: regexp.MustCompile(`^(//.*\s+|/\*(?s:.*?)\*/\s*)+`)}
 	markdownFence     = &preamble{description: "a Markdown fence", pattern: regexp.MustCompile("^```.*\n")}
 

@@ -112,6 +112,7 @@ func yamlSyntaxError(err error) error {
 	reason := match[2]
 	if line != noLine && countsFromZero.MatchString(reason) {
 		line++
+		reason += ", on this line or further down in the list or mapping that starts on it"
 	}
 	if strings.HasPrefix(reason, "unknown anchor") {
 		reason = "unknown anchor: put a value that starts with `*` in quotes"

@@ -18,7 +18,8 @@ const yamlMarkCost = 400
 // parseYAML calls use with the root of a text that cloud-init can load, unless that is empty.
 func (at place) parseYAML(expected yamlRoot, text []byte, use func(root *yaml.Node)) {
 	cost := 3*int64(len(text)) + yamlMarkCost*int64(min(countYAMLMarks(text), maxMarks))
-	at.parse(text, cost, func() {
+	at.parse(text, cost+strictParseCost(text), func() {
+		strictErr := expected.findStrictFault(text)
 		root, err := expected.parseAsCloudInit(text)
 		isWholeFile := at.part == "" && at.firstLine == 1 && !at.isGuess
 		switch {
@@ -30,6 +31,10 @@ func (at place) parseYAML(expected yamlRoot, text []byte, use func(root *yaml.No
 		case err != nil:
 			at.refuseFor(err)
 		case root != nil && !isForCoreOS(root):
+			if strictErr != nil {
+				at.refuseFor(strictErr)
+			}
+			at.refuseBadReferences(root, map[string]bool{})
 			at.refuseUnloadable(root)
 			use(root)
 		}
@@ -52,6 +57,9 @@ func (at place) refuseUnloadable(node *yaml.Node) {
 	}
 	if node.Kind == yaml.ScalarNode && node.Style == 0 && (node.Value == "=" || node.Value == mergeKey) {
 		at.refuse(node.Line, "broken YAML: a lone `=` or `<<` must be in quotes")
+	}
+	if isImpossibleDate(node) {
+		at.refuse(node.Line, "broken YAML: there is no such date: correct it, or put it in quotes")
 	}
 	for i, child := range node.Content {
 		isKey := node.Kind == yaml.MappingNode && i%2 == 0
