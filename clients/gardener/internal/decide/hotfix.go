@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
@@ -24,20 +25,47 @@ func hasHotfix(stored *bootstorev1.Pool) bool {
 	return stored.GetSource() != nil && stored.GetSource().GetDigest() != stored.GetDigest()
 }
 
-// HotfixesOf returns the hotfixes among pools in bootstore.
-func HotfixesOf(stored []*bootstorev1.Pool) Hotfixes {
-	hotfixes := Hotfixes{}
-	for _, pool := range stored {
-		if hasHotfix(pool) {
-			hotfixes[pool.GetName()] = Hotfix{Digest: pool.GetDigest(), Source: pool.GetSource().GetDigest(), Size: pool.GetSize()}
-		}
-	}
-	return hotfixes
+// SavedHotfixes is what a Shoot's Extension keeps of its store. It is stored data.
+type SavedHotfixes struct {
+	Hotfixes Hotfixes `json:"hotfixes"`
+	// AsOf is the time of the latest revision that any pool had, by the store's clock.
+	AsOf time.Time `json:"asOf"`
 }
 
-// Arrival is what to do with the hotfixes that a Shoot has brought from its last seed.
+// HotfixesOf returns what to save of pools in bootstore.
+func HotfixesOf(stored []*bootstorev1.Pool) SavedHotfixes {
+	saved := SavedHotfixes{Hotfixes: Hotfixes{}}
+	for _, pool := range stored {
+		if hasHotfix(pool) {
+			saved.Hotfixes[pool.GetName()] = Hotfix{Digest: pool.GetDigest(), Source: pool.GetSource().GetDigest(), Size: pool.GetSize()}
+		}
+		if isNewerThan(pool, saved.AsOf) {
+			saved.AsOf = pool.GetUpdateTime().AsTime()
+		}
+	}
+	return saved
+}
+
+func isNewerThan(stored *bootstorev1.Pool, t time.Time) bool {
+	return stored.GetUpdateTime().AsTime().After(t)
+}
+
+// LostHotfixes returns those of the hotfixes saved in this seed that its store has lost. Only after a loss does a pool
+// start at revision 1 again: a deletion keeps the numbers, and a restore keeps the times.
+func LostHotfixes(state *State, saved SavedHotfixes) Hotfixes {
+	lost := Hotfixes{}
+	for _, pool := range state.Pools {
+		hotfix, isSaved := saved.Hotfixes[pool.Name]
+		if isSaved && pool.Stored.GetRevision() == 1 && isNewerThan(pool.Stored, saved.AsOf) {
+			lost[pool.Name] = hotfix
+		}
+	}
+	return lost
+}
+
+// Arrival is what to do with hotfixes that were saved from another store, or before this one lost its data.
 type Arrival struct {
-	// Writes put them into this seed's store.
+	// Writes bring this store in line with them.
 	Writes []*bootstorev1.PoolWrite
 	// Dropped has a message for each one that does not apply here.
 	Dropped []string
@@ -45,20 +73,21 @@ type Arrival struct {
 	Waits bool
 }
 
-// Arrive decides about hotfixes that have arrived. Contents holds their bytes by pool name, as far as those came
-// along. The state must have the stored pools, with the sources adopted.
+// Arrive decides about saved hotfixes. Contents holds their bytes by pool name, as far as those came along. The state
+// must have the stored pools, with the sources adopted.
 //
-// As in one seed, the latest change wins: a hotfix gives way to a new source, and to any write in this store.
-func Arrive(state *State, arrived Hotfixes, contents map[string][]byte) Arrival {
+// The latest change wins. A hotfix gives way to a new source, and to a later write in this store. It replaces an
+// earlier write, which is left from when the Shoot was last in this seed.
+func Arrive(state *State, saved SavedHotfixes, contents map[string][]byte) Arrival {
 	pools := map[string]*Pool{}
 	for _, pool := range state.Pools {
 		pools[pool.Name] = pool
 	}
 	var arrival Arrival
-	for _, name := range slices.Sorted(maps.Keys(arrived)) {
-		hotfix, pool := arrived[name], pools[name]
+	for _, name := range slices.Sorted(maps.Keys(saved.Hotfixes)) {
+		hotfix, pool := saved.Hotfixes[name], pools[name]
 		drop := func(cause string) {
-			const format = "pool %.63q: what was written in the last seed's bootstore is dropped, because %s; " +
+			const format = "pool %.63q: what was written in an earlier bootstore is dropped, because %s; " +
 				"make that change again if it is still needed"
 			arrival.Dropped = append(arrival.Dropped, fmt.Sprintf(format, name, cause))
 		}
@@ -67,10 +96,10 @@ func Arrive(state *State, arrived Hotfixes, contents map[string][]byte) Arrival 
 			arrival.Waits = true
 		case pool == nil || pool.Stored.GetSource() == nil:
 			drop("this seed has not adopted the pool")
-		case pool.isWrittenByAPI() || pool.Stored.GetDigest() == hotfix.Digest:
+		case pool.Stored.GetDigest() == hotfix.Digest, pool.isWrittenByAPI() && isNewerThan(pool.Stored, saved.AsOf):
 			continue
 		case pool.Stored.GetSource().GetDigest() != hotfix.Source:
-			drop("Gardener wrote other userData in this seed")
+			drop("Gardener has since written other userData")
 		case NewContent(contents[name]).Digest.String() != hotfix.Digest:
 			drop("its content did not come along")
 		default:
@@ -82,4 +111,21 @@ func Arrive(state *State, arrived Hotfixes, contents map[string][]byte) Arrival 
 		}
 	}
 	return arrival
+}
+
+// UndoneHotfixes returns the writes that give pools their source back, because the Shoot has returned from a seed in
+// which their hotfix was undone.
+func UndoneHotfixes(state *State, saved SavedHotfixes) []*bootstorev1.PoolWrite {
+	var writes []*bootstorev1.PoolWrite
+	for _, pool := range state.ActivePools() {
+		_, isSaved := saved.Hotfixes[pool.Name]
+		if !isSaved && hasHotfix(pool.Stored) && !isNewerThan(pool.Stored, saved.AsOf) {
+			writes = append(writes, &bootstorev1.PoolWrite{
+				Name:             pool.Name,
+				Content:          &bootstorev1.PoolWrite_Digest{Digest: pool.Stored.GetSource().GetDigest()},
+				ExpectedRevision: new(pool.Stored.GetRevision()),
+			})
+		}
+	}
+	return writes
 }

@@ -31,13 +31,23 @@ func (b Builder) Adopt(ctx context.Context, into store.Client, log *slog.Logger,
 	return timer, err
 }
 
-// WriteArrivedHotfixes stores the hotfixes that the Shoot has brought from its last seed. It must follow Adopt, and
-// may be repeated. The Extension may be nil.
+// WriteArrivedHotfixes stores the hotfixes that the Shoot has brought from its last seed, or that the store has lost.
+// It must follow Adopt, and may be repeated. The Extension may be nil.
 func (b Builder) WriteArrivedHotfixes(ctx context.Context, into store.Client, from *extension.Extension) (decide.Arrival, error) {
-	hotfixes, contents, err := from.ArrivedHotfixes(ctx)
-	if err != nil || len(hotfixes) == 0 {
+	saved, isFromOtherSeed := from.SavedHotfixes()
+	if !isFromOtherSeed {
+		saved.Hotfixes = decide.LostHotfixes(b.State, saved)
+		if len(saved.Hotfixes) == 0 {
+			return decide.Arrival{}, nil
+		}
+	}
+	contents, err := from.HotfixContents(ctx)
+	if err != nil {
 		return decide.Arrival{}, err
 	}
-	arrival := decide.Arrive(b.State, hotfixes, contents)
+	arrival := decide.Arrive(b.State, saved, contents)
+	if isFromOtherSeed {
+		arrival.Writes = append(arrival.Writes, decide.UndoneHotfixes(b.State, saved)...)
+	}
 	return arrival, into.WriteHotfixes(ctx, b.State, b.Settings, arrival.Writes)
 }

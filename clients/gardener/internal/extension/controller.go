@@ -33,7 +33,7 @@ type Store interface {
 	// Answers reports whether the store is up.
 	Answers(ctx context.Context) bool
 	// Hotfixes returns those of a cluster's pools.
-	Hotfixes(ctx context.Context, cluster string) (decide.Hotfixes, error)
+	Hotfixes(ctx context.Context, cluster string) (decide.SavedHotfixes, error)
 	// FetchHotfixes returns their contents by pool name.
 	FetchHotfixes(ctx context.Context, cluster string, hotfixes decide.Hotfixes) (map[string][]byte, error)
 }
@@ -90,10 +90,11 @@ func (a actuator) Restore(ctx context.Context, log logr.Logger, object *extensio
 	return a.Reconcile(ctx, log, object)
 }
 
-// Migrate saves a hotfix that the Worker controller has not seen, as after a restart.
+// Migrate saves a hotfix that the Worker controller has not seen, as after a restart. gardenlet does not wait for
+// this before it saves the ShootState, so it is only a last chance.
 func (a actuator) Migrate(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
 	e := &Extension{api: a.api, object: object}
-	if state := e.state(); len(state.Hotfixes) > 0 && state.SavedBy != object.UID {
+	if _, isFromOtherSeed := e.SavedHotfixes(); isFromOtherSeed {
 		return nil // The Shoot moves on before its hotfixes have reached this store.
 	}
 	if err := a.saveHotfixes(ctx, e); err != nil {

@@ -37,8 +37,8 @@ const (
 // savedState is the Extension's status.state. It is stored data.
 type savedState struct {
 	// SavedBy is the UID of the Extension in which the state was written. In the next seed that has another.
-	SavedBy  types.UID       `json:"savedBy"`
-	Hotfixes decide.Hotfixes `json:"hotfixes"`
+	SavedBy types.UID `json:"savedBy"`
+	decide.SavedHotfixes
 }
 
 // state takes a state that cannot be read for an empty one, so that it holds up no delivery.
@@ -55,23 +55,28 @@ func (e *Extension) AwaitsState() bool {
 	return e.object.Annotations[worker.OperationAnnotation] == worker.OperationWaitForState
 }
 
-// ArrivedHotfixes returns the hotfixes that the Shoot has brought from its last seed, until SaveHotfixes is called.
-// It also returns those of their contents that came along. The Extension may be nil.
-func (e *Extension) ArrivedHotfixes(ctx context.Context) (decide.Hotfixes, map[string][]byte, error) {
-	if e == nil || e.AwaitsState() || e.state().SavedBy == e.object.UID {
-		return nil, nil, nil
+// SavedHotfixes returns what was last saved, and whether that was in another seed. The Extension may be nil.
+func (e *Extension) SavedHotfixes() (saved decide.SavedHotfixes, isFromOtherSeed bool) {
+	if e == nil || e.AwaitsState() {
+		return decide.SavedHotfixes{}, false
 	}
+	state := e.state()
+	return state.SavedHotfixes, state.SavedBy != "" && state.SavedBy != e.object.UID
+}
+
+// HotfixContents returns the contents of the saved hotfixes by pool name, as far as they can be found.
+func (e *Extension) HotfixContents(ctx context.Context) (map[string][]byte, error) {
 	contents := map[string][]byte{}
 	for _, secret := range e.referencedSecrets() {
 		err := e.api.Get(ctx, ctrlclient.ObjectKeyFromObject(secret), secret)
 		if ctrlclient.IgnoreNotFound(err) != nil {
-			return nil, nil, fmt.Errorf("reading the Secret with the hotfixes: %w", err)
+			return nil, fmt.Errorf("reading the Secret with the hotfixes: %w", err)
 		}
 		// A missing or damaged archive has no files, and decide.Arrive names the pools that this costs.
 		files, _ := secretpack.UnpackArchive([][]byte{secret.Data[archiveKey]})
 		maps.Copy(contents, files)
 	}
-	return e.state().Hotfixes, contents, nil
+	return contents, nil
 }
 
 // HotfixesAreTooLarge reports whether the saved hotfixes lack their contents.
@@ -80,28 +85,26 @@ func (e *Extension) HotfixesAreTooLarge() bool {
 }
 
 // SaveHotfixes makes the Extension carry these hotfixes and no others. It writes only if they have changed.
-func (e *Extension) SaveHotfixes(ctx context.Context, hotfixes decide.Hotfixes, from Store) error {
-	old := e.state()
-	if maps.Equal(old.Hotfixes, hotfixes) && (len(hotfixes) == 0 || old.SavedBy == e.object.UID) {
+//
+// The state stays once the last hotfix is gone. gardenlet never removes an entry from the ShootState in a migration,
+// so without a state it would bring the one of its last periodic backup.
+func (e *Extension) SaveHotfixes(ctx context.Context, current decide.SavedHotfixes, from Store) error {
+	old, isFromOtherSeed := e.SavedHotfixes()
+	if maps.Equal(old.Hotfixes, current.Hotfixes) && !isFromOtherSeed {
 		return nil
 	}
-	var state *runtime.RawExtension
-	var resources []gardencorev1beta1.NamedResourceReference
-	if len(hotfixes) > 0 {
-		raw, err := json.Marshal(savedState{SavedBy: e.object.UID, Hotfixes: hotfixes})
-		if err != nil {
-			return err
-		}
-		state = &runtime.RawExtension{Raw: raw}
-		resources, err = e.saveContents(ctx, "bootstore-hotfixes-"+digest.Of(raw).Hex()[:10], hotfixes, from)
-		if err != nil {
-			return err
-		}
+	raw, err := json.Marshal(savedState{SavedBy: e.object.UID, SavedHotfixes: current})
+	if err != nil {
+		return err
+	}
+	resources, err := e.saveContents(ctx, "bootstore-hotfixes-"+digest.Of(raw).Hex()[:10], current.Hotfixes, from)
+	if err != nil {
+		return err
 	}
 	// The old Secret goes last, since gardenlet cannot save the state of a Shoot that refers to a missing one.
 	replaced := e.referencedSecrets()
-	err := e.patchStatus(ctx, func(status *extensionsv1alpha1.ExtensionStatus) {
-		status.State = state
+	err = e.patchStatus(ctx, func(status *extensionsv1alpha1.ExtensionStatus) {
+		status.State = &runtime.RawExtension{Raw: raw}
 		status.Resources = resources
 	})
 	if err != nil {
@@ -110,7 +113,8 @@ func (e *Extension) SaveHotfixes(ctx context.Context, hotfixes decide.Hotfixes, 
 	return e.deleteSecrets(ctx, replaced)
 }
 
-// saveContents creates the Secret, and returns the references to it. There are none if the contents are too large.
+// saveContents creates the Secret, and returns the references to it. There are none if the contents are too large,
+// or if there is nothing to save.
 func (e *Extension) saveContents(
 	ctx context.Context, name string, hotfixes decide.Hotfixes, from Store,
 ) ([]gardencorev1beta1.NamedResourceReference, error) {
@@ -118,7 +122,7 @@ func (e *Extension) saveContents(
 	for _, hotfix := range hotfixes {
 		size += int(hotfix.Size)
 	}
-	if size > maxHotfixBytes {
+	if len(hotfixes) == 0 || size > maxHotfixBytes {
 		return nil, nil
 	}
 	contents, err := from.FetchHotfixes(ctx, e.object.Namespace, hotfixes)

@@ -38,7 +38,8 @@ func (s *Setup) reportLostKey(ctx context.Context) error {
 	_, err := s.Kube.CoreV1().Secrets(namespace).Get(ctx, s.KeySecret, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		s.Log.Error("the key is missing, and the server cannot read its volume without it: "+
-			"put the Secret back, or delete the claim and restart the reconciler to begin with an empty store",
+			"put the Secret back; or, to begin with an empty store, delete the claim and the server's pod, "+
+			"wait until the claim is gone, and restart the reconciler",
 			"secret", namespace+"/"+s.KeySecret, "claim", namespace+"/"+claimName)
 		return nil
 	}

@@ -11,10 +11,10 @@ import (
 
 // Hotfixes returns those of a cluster's pools. It fails for a cluster that the store does not have, since a store
 // that has lost its data knows nothing about them.
-func (c Client) Hotfixes(ctx context.Context, cluster string) (decide.Hotfixes, error) {
+func (c Client) Hotfixes(ctx context.Context, cluster string) (decide.SavedHotfixes, error) {
 	pools, err := c.API.Pools(ctx, cluster)
 	if err != nil {
-		return nil, fmt.Errorf("reading from bootstore: %w", err)
+		return decide.SavedHotfixes{}, fmt.Errorf("reading from bootstore: %w", err)
 	}
 	return decide.HotfixesOf(pools), nil
 }
@@ -37,7 +37,7 @@ func (c Client) WriteHotfixes(
 	ctx context.Context, state *decide.State, settings decide.Settings, writes []*bootstorev1.PoolWrite,
 ) error {
 	for _, batch := range batching.Split(writes) {
-		request := &bootstorev1.ApplyPoolsRequest{Cluster: state.Worker.Namespace, Pools: batch, Exact: true}
+		request := &bootstorev1.ApplyPoolsRequest{Cluster: state.Worker.Namespace, Pools: batch, Exact: true, Force: true}
 		if _, err := c.apply(ctx, request); err != nil {
 			return err
 		}

@@ -38,11 +38,7 @@ func (s *Shoot) Migrate(destination *Seed) {
 	extension := s.extensionComponent()
 	system := s.operatingSystemComponent()
 	worker := s.workerComponent()
-	// The garden cluster only passes the ShootState on, so it needs no API server.
-	garden := fake.NewClientBuilder().WithScheme(kubernetes.GardenScheme).Build()
-	saveState := func(ctx context.Context) error {
-		return shootstate.Deploy(ctx, clock.RealClock{}, garden, s.Seed.Client, s.Object, s.Namespace, true)
-	}
+	saveState := func(ctx context.Context) error { return s.saveState(ctx, false) }
 	require.NoError(s.t, s.run(
 		stage{step: ClusterSynced, tasks: []task{s.syncCluster}},
 		stage{step: WorkerMigrated, tasks: []task{system.Migrate, worker.Migrate, system.WaitMigrate, worker.WaitMigrate}},
@@ -57,10 +53,24 @@ func (s *Shoot) Migrate(destination *Seed) {
 	))
 
 	state := &gardencorev1beta1.ShootState{}
-	require.NoError(s.t, garden.Get(s.t.Context(), client.ObjectKeyFromObject(s.Object), state))
+	require.NoError(s.t, s.garden.Get(s.t.Context(), client.ObjectKeyFromObject(s.Object), state))
 	s.moveTo(destination)
 	s.begin(gardencorev1beta1.LastOperationTypeRestore)
 	require.NoError(s.t, s.reconcile(state))
+}
+
+// BackUpState saves the ShootState, as gardenlet does every few hours.
+func (s *Shoot) BackUpState() {
+	s.t.Helper()
+	require.NoError(s.t, s.saveState(s.t.Context(), true))
+}
+
+// saveState writes the ShootState. A migration does not overwrite it, so what an earlier backup had stays.
+func (s *Shoot) saveState(ctx context.Context, overwrite bool) error {
+	if s.garden == nil {
+		s.garden = fake.NewClientBuilder().WithScheme(kubernetes.GardenScheme).Build()
+	}
+	return shootstate.Deploy(ctx, clock.RealClock{}, s.garden, s.Seed.Client, s.Object, s.Namespace, overwrite)
 }
 
 // moveTo gives the Shoot a namespace in a seed. No label of an earlier namespace travels.

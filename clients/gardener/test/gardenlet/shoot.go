@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
 	"github.com/bootstore/bootstore/test/rig"
@@ -42,6 +43,8 @@ type Shoot struct {
 	// authorities are the PEM certificates that machines trust. There are two during a rotation.
 	authorities     []string
 	seedAnnotations map[string]string
+	// garden only holds the ShootState, so it needs no API server.
+	garden client.Client
 }
 
 // NewShoot returns a Shoot that has its namespace, but has not been reconciled. It has not opted in.

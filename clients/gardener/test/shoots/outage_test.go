@@ -26,6 +26,7 @@ func TestTwoSeedsWithSeparateStores(t *testing.T) {
 	testHeartbeat := watchHeartbeat(t, first)
 	t.Run("a migration", func(t *testing.T) { testMigration(t, first, second) })
 	t.Run("a migration while the old store is down", func(t *testing.T) { testMigrationWithoutStore(t, first, second) })
+	t.Run("a migration there and back", func(t *testing.T) { testReturn(t, second, first) })
 	t.Run("reconciles while the store is down", func(t *testing.T) { testReconcileWithoutStore(t, first) })
 	t.Run("deletions while the reconciler is down", func(t *testing.T) { testDeletionWithoutReconciler(t, second) })
 	t.Run("the heartbeat", testHeartbeat)
@@ -89,13 +90,18 @@ func testMigration(t *testing.T, origin, destination *site) {
 	s, oldLink := createShootToMigrate(t, origin, "moving", copies)
 	migrateWithHotfix(s, destination)
 	awaitEndOfLink(t, origin.store, s.Namespace, oldLink)
+}
 
-	t.Log("The hotfix is the new store's now: a rollback ends it for good.")
+// testReturn rolls a hotfix back, while both the ShootState and the store at home still have it.
+func testReturn(t *testing.T, home, away *site) {
+	s, _ := createShootToMigrate(t, home, "returning", copies)
+	migrateWithHotfix(s, away)
+	s.BackUpState()
 	s.rollBack(rolling, 1, false).JSON(t)
 	s.awaitDelivered(nil)
-	s.Reconcile()
-	s.awaitDelivered(nil)
 	gardenlet.Eventually(t, func(t *assert.CollectT) { assert.Empty(t, s.Extension(t).Status.Resources) })
+	s.migrate(home)
+	s.awaitDelivered(nil)
 }
 
 func testMigrationWithoutStore(t *testing.T, origin, destination *site) {
