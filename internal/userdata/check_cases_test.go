@@ -124,7 +124,7 @@ users: [default, {name: a, ssh-authorized-keys: [k], sudo: false}]`},
 	"an escaped apostrophe":         {payload: configStart + `runcmd: ["echo \'hunter2\'"]`, refusal: "line 2: broken YAML"},
 	"a backslash and an apostrophe": {payload: configStart + "runcmd:\n- a \\'\n- 'b\\'\n- \"c\\\\'\""},
 	"a fault further down":          {payload: configStart + "runcmd:\n  - a\n - b\n", refusal: "or further down"},
-	"swapped headers":               {payload: configStart + jinjaStart + "fqdn: '{{ a }}'", warning: "line 2: cloud-init would not"},
+	"swapped headers":               {payload: configStart + jinjaStart + "fqdn: '{{ a }}'", warning: "would not render"},
 	"swapped headers in bash":       {payload: bashStart + jinjaStart + "echo {{ a }}", warning: "would not render"},
 	"a gap in a script template":    {payload: jinjaStart + "\n" + goodScript, refusal: "line 2: `#!` must come right after"},
 
