@@ -110,7 +110,11 @@ func AuditRolloutEnd(log *slog.Logger, pool storage.Pool) {
 		slog.String("pool", pool.Name),
 		slog.String("reason", pool.Rollout.Reason),
 	}
-	outcome := &bootstorev1.Pool{Revision: pool.Current.Number, Digest: pool.Current.Digest.String(), Rollout: rolloutToProto(pool.Rollout)}
+	outcome := &bootstorev1.Pool{
+		Revision: pool.Current.Number,
+		Digest:   pool.Current.Digest.String(),
+		Rollout:  rolloutToProto(pool.Rollout),
+	}
 	log.LogAttrs(context.Background(), slog.LevelInfo, "audit", append(attrs, auditedOutcome(outcome)...)...)
 }
 

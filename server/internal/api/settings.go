@@ -44,7 +44,11 @@ func editsOf(settings *bootstorev1.Pool, mask *fieldmaskpb.FieldMask) (storage.P
 		return storage.PoolEdits{}, errNotASetting
 	}
 	if len(mask.GetPaths()) == 0 {
-		return storage.PoolEdits{Autoscaler: given, SetsBootOutput: changeable.BootOutput != nil, BootOutput: changeable.BootOutput}, nil
+		return storage.PoolEdits{
+			Autoscaler:     given,
+			SetsBootOutput: changeable.BootOutput != nil,
+			BootOutput:     changeable.BootOutput,
+		}, nil
 	}
 	edits := storage.PoolEdits{Autoscaler: map[string]string{}, BootOutput: changeable.BootOutput}
 	for _, path := range mask.GetPaths() {
