@@ -62,7 +62,9 @@ func succeeded(id string) storage.BootReport {
 }
 
 func failed(id string) storage.BootReport {
-	return storage.BootReport{BootID: id, Machine: "host-" + id, State: storage.BootFailed, ExitStatus: 3, Output: []byte("the secret end")}
+	return storage.BootReport{
+		BootID: id, Machine: "host-" + id, State: storage.BootFailed, ExitStatus: 3, Output: []byte("the secret end"),
+	}
 }
 
 var bootTests = map[string]func(*fixture){

@@ -21,8 +21,9 @@ import (
 
 // spaceWriter writes one space into a backup, without holding up its writers.
 //
-// The cluster and its pools are read at one version. Content never changes, and earlier revisions only in their counts, so they can be
-// read at any time. Only what is dropped during the backup may then be gone, and the backup leaves that out.
+// The cluster and its pools are read at one version. Content never changes, and earlier revisions only in their
+// counts, so they can be read at any time. Only what is dropped during the backup may then be gone,
+// and the backup leaves that out.
 type spaceWriter struct {
 	*Archiver
 	space string

@@ -49,7 +49,8 @@ func addContentRevocation(links *recordv1.Links, added *recordv1.ContentRevocati
 		return bytes.Equal(a.GetDigest(), b.GetDigest()) && a.GetBelow() >= b.GetBelow() && a.GetUntil() <= b.GetUntil()
 	}
 	allHaveEnded := added.GetBelow() <= links.GetEpoch() && len(links.GetOverlaps()) == 0
-	if allHaveEnded || slices.ContainsFunc(links.GetContents(), func(old *recordv1.ContentRevocation) bool { return covers(old, added) }) {
+	coversAdded := func(old *recordv1.ContentRevocation) bool { return covers(old, added) }
+	if allHaveEnded || slices.ContainsFunc(links.GetContents(), coversAdded) {
 		return
 	}
 	links.Contents = slices.DeleteFunc(links.Contents, func(old *recordv1.ContentRevocation) bool { return covers(added, old) })

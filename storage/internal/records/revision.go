@@ -98,7 +98,8 @@ func Revision(r *txn.Reader, pool Pool, number uint32) (*recordv1.Revision, erro
 			pool.Name, number, pool.GetPruned()+1, pool.Revision())
 	}
 	if !pool.HasRevision(number) {
-		return nil, errdefs.NotFound.Errorf("pool %q has no revision %d: it was a withdrawn candidate, or a restore has dropped it", pool.Name, number)
+		return nil, errdefs.NotFound.Errorf(
+			"pool %q has no revision %d: it was a withdrawn candidate, or a restore has dropped it", pool.Name, number)
 	}
 	revisions, err := Revisions(r, pool, number, 1)
 	if err != nil {
