@@ -99,6 +99,7 @@ func (c formatCase) compareBoots(t *testing.T, r release) {
 	time.Sleep(time.Until(firstAttempt.Add(60 * time.Second)))
 	s.Start()
 	require.Equal(t, afterBoot, stubbed.awaitOutcome(), "after the first boot")
+	require.Equal(t, succeeded, s.awaitBoot(pool).GetState())
 
 	s.Stop()
 	require.Equal(t, afterReboot, stubbed.boot(), "after a reboot")
