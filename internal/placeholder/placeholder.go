@@ -1,5 +1,6 @@
 // Package placeholder finds the texts that Gardener's machine-controller-manager replaces in
 // userData for each machine. It sees only the stub, so a stub must carry its payload's placeholders.
+// It also reads the values that a user gives a stub for placeholders of any other key.
 package placeholder
 
 import (
@@ -43,7 +44,11 @@ func (s Set) Count(data []byte) int {
 // FillWithSamples replaces each placeholder in data with a sample value of its own.
 func (s Set) FillWithSamples(data []byte) []byte {
 	for i, spelling := range s {
-		data = bytes.ReplaceAll(data, []byte(spelling), []byte("sample.value-"+strconv.Itoa(i)))
+		sample := "sample.value-" + strconv.Itoa(i)
+		if len(sample) > len(spelling) { // The text must not grow.
+			sample = "v" + strconv.Itoa(i)
+		}
+		data = bytes.ReplaceAll(data, []byte(spelling), []byte(sample))
 	}
 	return data
 }

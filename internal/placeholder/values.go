@@ -2,6 +2,7 @@ package placeholder
 
 import (
 	"bytes"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -83,23 +84,19 @@ func FindAny(data []byte) Set {
 // It leaves out what may be a shell's `cat <<EOF>>file`, which shows by a line that ends the here-document.
 func FindLikely(data []byte) Set {
 	found := Find(data)
+	others := map[string]string{}
 	for _, spelling := range FindAny(data) {
 		key, isPlain := strings.CutPrefix(strings.TrimSuffix(spelling, ">>"), "<<")
-		if isPlain && !slices.Contains(found, spelling) && !hasLine(data, key) {
-			found = append(found, spelling)
+		// In a quoted string, that line stands between escapes.
+		if isPlain && !slices.Contains(found, spelling) && !bytes.Contains(data, []byte(`\n`+key+`\n`)) {
+			others[key] = spelling
 		}
 	}
-	return found
-}
-
-func hasLine(data []byte, text string) bool {
-	if bytes.Contains(data, []byte(`\n`+text+`\n`)) { // inside a quoted string
-		return true
+	if len(others) == 0 {
+		return found
 	}
 	for line := range bytes.Lines(data) {
-		if string(bytes.TrimSpace(line)) == text {
-			return true
-		}
+		delete(others, string(bytes.TrimSpace(line)))
 	}
-	return false
+	return append(found, slices.Sorted(maps.Values(others))...)
 }

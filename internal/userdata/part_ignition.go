@@ -10,7 +10,7 @@ import (
 )
 
 // ignitionParts returns the parts of a config that has placeholders. Part 1 is the config without what holds those of
-// machine-controller-manager. Part 2 is the config without what holds any.
+// machine-controller-manager. If it has others too, part 2 is the config without what holds any.
 func ignitionParts(data []byte) ([][]byte, error) {
 	placeholders := placeholder.Find(data)
 	all := placeholder.FindAny(data)
@@ -21,11 +21,15 @@ func ignitionParts(data []byte) ([][]byte, error) {
 		return nil, err
 	}
 	rest, _ := splitIgnition(data, placeholders)
-	if len(all) == 0 {
+	if !hasPart2(placeholders, all) {
 		return [][]byte{rest}, nil
 	}
 	withoutAny, _ := splitIgnition(data, all)
 	return [][]byte{rest, withoutAny}, nil
+}
+
+func hasPart2(known, all placeholder.Set) bool {
+	return slices.ContainsFunc(all, func(spelling string) bool { return !slices.Contains(known, spelling) })
 }
 
 // ignitionEntries are the entries of a config that can move into its stub.

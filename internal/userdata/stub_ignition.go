@@ -93,20 +93,27 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 
 // splitForStub returns the part that the stub merges, with its URL, and the entries that move into the stub.
 func splitForStub(request StubRequest) (url string, part []byte, moved ignitionEntries) {
-	if !request.hasValueFor(request.Payload) {
-		if len(placeholder.Find(request.Payload)) == 0 {
-			return request.URL, request.Payload, moved
-		}
-		part, moved = splitIgnition(request.Payload, request.Placeholders)
-		return request.PartURL(1), part, moved
+	known := placeholder.Find(request.Payload)
+	all := placeholder.FindAny(request.Payload)
+	switch {
+	case request.hasValueFor(request.Payload) && hasPart2(known, all):
+		url = request.PartURL(2)
+		part, moved = splitIgnition(request.Payload, all)
+	case len(known) > 0:
+		url = request.PartURL(1)
+		part, moved = splitIgnition(request.Payload, known)
+	default:
+		return request.URL, request.Payload, moved
 	}
-	part, moved = splitIgnition(request.Payload, placeholder.FindAny(request.Payload))
+	if len(request.Values) == 0 {
+		return url, part, moved
+	}
 	filler := newIgnitionFiller(request.Values)
 	for i, file := range moved.Storage.Files {
 		moved.Storage.Files[i] = filler.fill("", file)
 	}
 	filler.fillUnits(moved.Systemd.Units)
-	return request.PartURL(2), part, moved
+	return url, part, moved
 }
 
 // ignitionFiller puts values into JSON, in a way that hides any placeholder in them.

@@ -40,8 +40,7 @@ func (s server) scriptStub(payload string) string {
 	return s.CLI("stub", "-c", cluster, "script").Output(s.t)
 }
 
-// Each boot runs a cloud-init stub and a shell stub, of which one fails. The short set has only a good boot,
-// in TestAStubLeavesWhatThePayloadLeavesInline.
+// The short set has only a good boot, in TestAStubLeavesWhatThePayloadLeavesInline.
 func TestBootsShowHowTheyEnded(t *testing.T) {
 	if !*allCases {
 		t.Skip("it is not in the short set: use -all")
@@ -65,6 +64,12 @@ func TestBootsShowHowTheyEnded(t *testing.T) {
 			script := s.awaitBoot("script")
 			assert.Equal(t, succeeded, script.GetState())
 			assert.Equal(t, "from-meta-data", script.GetMachine())
+		})
+		// systemd then ends the stage's processes, before cloud-init has a result.
+		t.Run("a failing bootcmd", func(t *testing.T) {
+			s := start(t)
+			newMachine(t, r, seed{userData: s.stubOf("#cloud-config\nbootcmd: [exit 5]\n")}).powerOn()
+			assert.Equal(t, failed, s.awaitBoot(pool).GetState())
 		})
 		t.Run("a failing script and a good runcmd", func(t *testing.T) {
 			s := start(t)

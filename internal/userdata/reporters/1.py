@@ -65,8 +65,24 @@ def bootstore_report(stub, with_output):
         for descriptor in map(int, os.listdir("/dev/fd")):
             if descriptor > 2:
                 os.closerange(descriptor, descriptor + 1)
-        # When the machine shuts down, there is one last attempt.
-        signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, stop)
+
+    # systemd sends SIGTERM at shutdown, and when this stage of cloud-init has failed. It waits for the process,
+    # so there is one last attempt, and little time for it.
+    def stop(*_):
+        stopping.append(True)
+        signal.alarm(3)
+
+    # Returns None if cloud-init has neither finished nor failed.
+    def read_errors(folder):
+        try:
+            with open(os.path.join(folder, "result.json")) as file:
+                return json.load(file)["v1"]["errors"]
+        except FileNotFoundError:
+            with open(os.path.join(folder, "status.json")) as file:
+                stages = [stage for stage in json.load(file)["v1"].values() if isinstance(stage, dict)]
+            return [error for stage in stages for error in stage.get("errors", [])] or None
 
     def follow_the_boot():
         # This report ends a one-time link, so the payload must outlast a loss of power.
@@ -78,8 +94,9 @@ def bootstore_report(stub, with_output):
         folder = stub["p"]["data"].paths.run_dir
         result = os.path.join(folder, "result.json")
         wait(24 * 3600, lambda: os.path.exists(result) or not os.path.exists(folder))
-        with open(result) as file:
-            errors = json.load(file)["v1"]["errors"]
+        errors = read_errors(folder)
+        if errors is None:
+            return
         output = masked_end(errors) if errors and with_output else b""
         send({"exit": 1 if errors else 0}, output, [1, 1, 2, 4, 8, 15, 30, 0])
 

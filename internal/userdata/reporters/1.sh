@@ -15,6 +15,7 @@ bootstore_init() {
   esac;
   : >"$d/values";
   : >"$d/name";
+  bootstore_is_last=;
   r=bootstore_wrap;
 };
 
@@ -63,6 +64,7 @@ bootstore_capture() {
   (exec "$@" >"$d/out" 2>"$d/err" 8<&- 9>&-);
   bootstore_status=$?;
   (
+    trap 'bootstore_is_last=1' HUP TERM;
     text=;
     if [ $bootstore_status != 0 ]; then sleep 1; text=$(bootstore_masked_end <&8); fi;
     kill $bootstore_logger;
@@ -99,8 +101,7 @@ bootstore_masked_end() {
 # Sends a report, with the end of the query and the body as arguments. It runs in the background, and may outlive $d.
 # When the machine shuts down, or the service that ran the stub ends, it makes one last attempt.
 bootstore_send() {
-  is_last=;
-  trap 'is_last=1' HUP TERM;
+  trap 'bootstore_is_last=1' HUP TERM;
   name=$bootstore_name;
   [ "$name" ] || name=$(uname -n) || read -r name </proc/sys/kernel/hostname;
   case $name in *[!A-Za-z0-9._-]*)
@@ -121,10 +122,10 @@ bootstore_send() {
   esac;
   [ "$1" != wget ] || set -- "$@" -T10;
   for pause in 1 1 2 4 8 15 30 0; do
-    was_last=$is_last;
+    was_last=$bootstore_is_last;
     "$@" "$url" && break;
     [ "$was_last" ] && break;
-    [ "$is_last" ] || sleep $pause;
+    [ "$bootstore_is_last" ] || sleep $pause;
   done;
   [ -z "$own" ] || rm -rf "$own";
 };
