@@ -69,7 +69,7 @@ func TestAMIMEStubHasOnlyTheOtherReadersPartsInline(t *testing.T) {
 	require.NoError(t, err)
 	reader := multipart.NewReader(message.Body, params["boundary"])
 	for _, want := range []struct{ mediaType, content string }{
-		{mediaType: "text/part-handler", content: "^#part-handler\n"},
+		{mediaType: "text/part-handler", content: "\ndef list_types"},
 		{mediaType: "application/node.eks.aws", content: "^kind: NodeConfig$"},
 		{mediaType: "multipart/mixed; boundary=c", content: "^--c\n" + otherType + "\nnested\n--c--\n$"},
 	} {
