@@ -36,15 +36,17 @@ bootstore_fill() {
   "$@" <"$d/script";
 };
 
+# Reports may be sent after the stub has removed $d, so the files that they need are kept open.
 bootstore_run() {
   bootstore_name=$(cat "$d/name");
-  bootstore_ca=$(cat "$d/ca" 2>/dev/null);
+  bootstore_ca=;
+  if [ -e "$d/ca" ]; then bootstore_ca=/dev/fd/7; exec 7<"$d/ca"; fi;
   (bootstore_send '' '') </dev/null >/dev/null 2>&1 &
   if [ "$bootstore_output" ] && command -v tee >/dev/null && mkfifo "$d/out" "$d/err" "$d/both" 2>/dev/null; then
     bootstore_capture "$@";
     return;
   fi;
-  "$@";
+  "$@" 7<&-;
   bootstore_status=$?;
   (bootstore_send "&exit=$bootstore_status" '') </dev/null >/dev/null 2>&1 &
   return $bootstore_status;
@@ -58,25 +60,25 @@ bootstore_capture() {
   : >"$d/log";
   (exec cat "$d/both") >>"$d/log" 2>/dev/null &
   bootstore_logger=$!;
-  exec 8<"$d/log" 9>"$d/both";
+  exec 6>"$d/body" 8<"$d/log" 9>"$d/both";
   (trap '' HUP TERM PIPE; exec tee /dev/fd/9 <"$d/out" 2>/dev/null) &
   (trap '' HUP TERM PIPE; exec tee /dev/fd/9 <"$d/err" >&2 2>/dev/null) &
-  (exec "$@" >"$d/out" 2>"$d/err" 8<&- 9>&-);
+  (exec "$@" >"$d/out" 2>"$d/err" 6>&- 7<&- 8<&- 9>&-);
   bootstore_status=$?;
   (
     trap 'bootstore_is_last=1' HUP TERM;
-    text=;
-    if [ $bootstore_status != 0 ]; then sleep 1; text=$(bootstore_masked_end <&8); fi;
+    body=;
+    if [ $bootstore_status != 0 ]; then sleep 1; bootstore_masked_end <&8 >&6; body=/dev/fd/6; fi;
     kill $bootstore_logger;
     exec 8<&- 9>&-;
-    bootstore_send "&exit=$bootstore_status" "$text";
+    bootstore_send "&exit=$bootstore_status" "$body";
   ) </dev/null >/dev/null 2>&1 &
   return $bootstore_status;
 };
 
 # Prints the last 2,048 bytes of its input, with stars for each line of each value, the longest first.
 # It reads further back than that, so that the cut leaves no piece of a value.
-bootstore_masked_end() {
+bootstore_masked_end() (
   export LC_ALL=C;
   command -v sort >/dev/null || return;
   size=$(printf %s "$bootstore_values" | wc -c) || return;
@@ -96,9 +98,9 @@ bootstore_masked_end() {
     done;
     printf %s "$text" | tail -c 2048;
   };
-};
+);
 
-# Sends a report, with the end of the query and the body as arguments. It runs in the background, and may outlive $d.
+# Sends a report, with the end of the query and the body's file as arguments. It runs in the background.
 # When the machine shuts down, or the service that ran the stub ends, it makes one last attempt.
 bootstore_send() {
   trap 'bootstore_is_last=1' HUP TERM;
@@ -109,16 +111,10 @@ bootstore_send() {
   esac;
   url="$u/report?boot=${d##*.}&machine=$name&digest=$bootstore_digest$1";
   body=$2;
-  own=;
-  if [ "$bootstore_ca$body" ]; then
-    own=$(mktemp -d) || return;
-    printf '%s\n' "$bootstore_ca" >"$own/ca";
-    printf %s "$body" >"$own/body";
-  fi;
-  set -- $w ${bootstore_ca:+"$own/ca"};
+  set -- $w $bootstore_ca;
   case $1 in
-    curl) set -- "$@" -m10 --data-binary "${own:+@$own/body}";;
-    *) if [ "$body" ]; then set -- "$@" --post-file "$own/body"; else set -- "$@" --post-data ''; fi;;
+    curl) set -- "$@" -m10 --data-binary "${body:+@$body}";;
+    *) if [ "$body" ]; then set -- "$@" --post-file "$body"; else set -- "$@" --post-data ''; fi;;
   esac;
   [ "$1" != wget ] || set -- "$@" -T10;
   for pause in 1 1 2 4 8 15 30 0; do
@@ -127,7 +123,6 @@ bootstore_send() {
     [ "$was_last" ] && break;
     [ "$bootstore_is_last" ] || sleep $pause;
   done;
-  [ -z "$own" ] || rm -rf "$own";
 };
 
 bootstore_init;
