@@ -291,7 +291,9 @@ func TestALargePayloadComesWithItsReporter(t *testing.T) {
 func TestAMachineLinkIsASeedOfItsOwn(t *testing.T) {
 	t.Parallel()
 	p := newReportingPool(t, rig.StartServer(t), "{}", cloudConfig)
-	metaData := func(args ...string) string { return p.Fetch(strings.TrimSpace(p.cli("link", args...)) + "/meta-data").Body }
+	metaData := func(args ...string) string {
+		return p.Fetch(strings.TrimSpace(p.cli("link", args...)) + "/meta-data").Body
+	}
 	own := metaData("--machine", "node-1")
 	assert.Contains(t, own, "\nlocal-hostname: node-1\n")
 	assert.NotContains(t, own, metaData())

@@ -64,7 +64,9 @@ func (s *Service) makeStub(ctx context.Context, target stub.Target, source stub.
 }
 
 // addFollower makes the pool refuse content that a following stub could not boot.
-func (s *Service) addFollower(ctx context.Context, pool storage.Pool, target stub.Target, source stub.Source, payload []byte) error {
+func (s *Service) addFollower(
+	ctx context.Context, pool storage.Pool, target stub.Target, source stub.Source, payload []byte,
+) error {
 	kind, err := withRoomToParse(ctx, payload, func() (string, error) { return stub.FollowerKind(target, payload, source) })
 	if err != nil || slices.Contains(pool.Followers, kind) {
 		return err

@@ -53,7 +53,7 @@ func TestAReportThatWaitsTakesNoPlaceOfAFetch(t *testing.T) {
 	report := func(bootlink.Link, storage.BootReport) error {
 		close(started)
 		<-t.Context().Done()
-		return nil
+		return t.Context().Err()
 	}
 	listener := listen(t)
 	b := serve(t, listener, &fakeStore{payload: []byte(script)}, func(c *boot.Config) { c.Boots = reportFunc(report) })
