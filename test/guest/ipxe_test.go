@@ -3,10 +3,12 @@
 package guest_test
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,6 +58,24 @@ func serveScript(t *testing.T, script string) string {
 	return seenFromGuest(files.URL)
 }
 
+// answerLikeALostProxy answers 404 in the place of the stopped server, until a guest has asked whether its link has ended.
+func (s server) answerLikeALostProxy(guest emulator) {
+	listener, err := net.Listen("tcp", s.BootAddr)
+	require.NoError(s.t, err)
+	var hasAsked atomic.Bool
+	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.NotFound(w, r)
+		if strings.HasSuffix(r.URL.Path, "/ended") {
+			hasAsked.Store(true)
+		}
+	}))
+	require.NoError(s.t, proxy.Listener.Close())
+	proxy.Listener = listener
+	proxy.Start()
+	defer proxy.Close()
+	guest.AwaitSlow(bootPatience, hasAsked.Load)
+}
+
 func TestAnEmbeddedIPXEStubWaitsAndDoesWhatThePayloadDoes(t *testing.T) {
 	onEachRelease(t, func(t *testing.T, r release) {
 		// None of these words is a relative URL: they are options, values and the names of images.
@@ -74,6 +94,7 @@ func TestAnEmbeddedIPXEStubWaitsAndDoesWhatThePayloadDoes(t *testing.T) {
 		s.missFirstAttempt(func() { stubbed = startIPXE(t, r, stub) })
 		hasTriedTwiceMore := func() bool { return strings.Count(stubbed.Log(), "http://"+hostAlias) >= 3 }
 		stubbed.AwaitSlow(bootPatience, hasTriedTwiceMore)
+		s.answerLikeALostProxy(stubbed)
 		s.Start()
 		assert.Equal(t, inline, stubbed.awaitDisk())
 	})
