@@ -49,6 +49,13 @@ func TestOnlyTheExactTextVerifies(t *testing.T) {
 	}
 }
 
+// No fixture can hold a one-time link that works, since that ends ten minutes after its first fetch.
+func TestTheLayoutOfAOneTimeLinkStays(t *testing.T) {
+	link, ok := parseUnverified([]byte("FwUAAAAAAAAAAAcBbQFjcAAAAAAAAAAAAAAAAAAAAAA"))
+	require.True(t, ok)
+	assert.Equal(t, Link{Cluster: "c", Pool: "p", Epoch: 5, Follow: true, Machine: "m", Nonce: 7}, link)
+}
+
 func TestABaseURLHoldsNothingThatAClientInterprets(t *testing.T) {
 	for _, good := range []string{"http://127.0.0.1:7442", "https://boot.example.com/a/b/", "https://[::1]:1"} {
 		_, err := ParseBaseURL(good)

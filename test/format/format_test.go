@@ -49,7 +49,8 @@ func assertServesFixture(t *testing.T, s *rig.Server, folder string) {
 	for path, outcome := range want.Boot {
 		assert.Equal(t, outcome, bootOutcome(s, path), path)
 	}
-	assert.Contains(t, s.CLI("verify").Output(t), "5 revisions")
+	s.CLI("verify").Output(t)
+	assert.Contains(t, s.CLI("verify", "-c", "demo").Output(t), "5 revisions")
 	pool := s.REST(http.MethodGet, "/v1/clusters/demo/pools/a", "", "Authorization", "Bearer "+want.Token).JSON(t)
 	assert.Len(t, pool["machineDeploymentAnnotations"], 2)
 	refused := s.REST(http.MethodGet, "/v1/clusters", "", "Authorization", "Bearer "+want.RevokedToken)

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"flag"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,7 @@ func fillStore(t *testing.T, s *rig.Server) expected {
 	cli("set a --scale-down-unneeded-time 2m")
 	cli("cluster set --region eu-1 --max-node-provision-time 1h")
 	links = append(links, cli("link revoked"))
+	links = append(links, fillWithBoots(t, s)...)
 
 	want := expected{
 		Token:        s.NewToken("kept", bootstorev1.Role_ROLE_READ, "demo"),
@@ -80,6 +82,32 @@ func fillStore(t *testing.T, s *rig.Server) expected {
 		want.Boot[path] = bootOutcome(s, path)
 	}
 	return want
+}
+
+// fillWithBoots gives a second cluster machine links, a boot, a withdrawn candidate and a revoked revision.
+// It returns their links.
+func fillWithBoots(t *testing.T, s *rig.Server) []string {
+	cli := func(command string) string {
+		return strings.TrimSpace(s.CLI(strings.Fields(command + " -c boots")...).Output(t))
+	}
+	const pool = "/v1/clusters/boots/pools/a"
+	revoked := s.Put("boots", "a", fleet.Script("first", 100, 1)).GetBootUrl()
+	current := s.Put("boots", "a", fleet.Script("second", 100, 1)).GetBootUrl()
+	cli("revoke a --revision 1")
+	cli("stub a --follow")
+	s.REST(http.MethodPatch, pool, `{"bootOutput": true}`).JSON(t)
+	s.REST(http.MethodPut, pool+"/userdata?canary=1", string(fleet.Script("third", 100, 1))).JSON(t)
+	cli("rollout abort a")
+
+	spent := cli("link a --machine m1 --once")
+	reply, err := s.Try(http.MethodPost, spent+"/report?boot=1&exit=1", []byte("the output"))
+	require.NoError(t, err)
+	require.Equal(t, http.StatusNoContent, reply.Code)
+	machine := cli("link a --machine m2")
+	return []string{
+		revoked, cli("link a --revision 1"), spent,
+		machine, machine + "/meta-data", current + "?r=sh1", current + "?r=py1", current + "?r=ps1",
+	}
 }
 
 func gzipped(t *testing.T, content string) string {

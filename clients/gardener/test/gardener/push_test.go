@@ -113,7 +113,7 @@ func TestStubsFollowRevocationsAndTheBootURL(t *testing.T) {
 			change()
 			want := stubsOf(t, store, "shoot")
 			require.NotEqual(t, previous, want[name])
-			require.Less(t, len(want[name]), 1280)
+			require.Less(t, len(want[name]), 2048, "the size of any stub for cloud-init")
 			require.Equal(t, "machine: {}", want["talos"])
 			awaitDelivery(t, shoot, want)
 			previous = want[name]
