@@ -30,8 +30,11 @@ test:
 	scripts/fetch-test-tools
 	scripts/build-guests bookworm
 	for module in $(MODULES); do \
-		go -C $$module test -tags $(TEST_TAGS) -race -count=1 -timeout 20m ./... || exit; \
+		go -C $$module test -tags $(TEST_TAGS) -race -count=1 -timeout 20m \
+			$$(go -C $$module list -tags $(TEST_TAGS) ./... | grep -v '/test/shoots$$') || exit; \
 	done
+	@# This test program holds Gardener's components, which the race detector makes several times slower.
+	RACE_PROGRAMS=1 go -C clients/gardener test -tags $(TEST_TAGS) -count=1 -timeout 20m ./test/shoots
 
 ## test-boot: every case of test/guest on every guest, where `make test` boots only a short set
 test-boot:

@@ -57,11 +57,12 @@ var programFolders = map[string]string{
 // builds maps the path of a program to a function that builds it once.
 var builds sync.Map
 
-// Binary builds one of the project's programs, with the race detector if the test has it.
+// Binary builds one of the project's programs, with the race detector if the test has it or RACE_PROGRAMS is set.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	info, _ := debug.ReadBuildInfo()
-	return binary(t, name, slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+	testHasRace := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return binary(t, name, testHasRace || os.Getenv("RACE_PROGRAMS") != "")
 }
 
 // BinaryWithoutRace is Binary for a test that measures memory.

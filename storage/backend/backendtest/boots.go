@@ -161,7 +161,7 @@ var bootTests = map[string]func(*fixture){
 		for _, saved := range [][]byte{file, f.backup()} {
 			restored, err := f.restore(saved, storage.RestoreOptions{})
 			require.NoError(f.t, err)
-			assert.EqualValues(f.t, 1, restored.Clusters)
+			assert.Equal(f.t, 1, restored.Clusters)
 		}
 		clusters, err := f.Clusters.List(f.t.Context(), "", 10)
 		require.NoError(f.t, err)

@@ -120,7 +120,7 @@ var machineLinkTests = map[string]func(*fixture){
 		for _, canary := range []*storage.Canary{nil, {Machines: 1, Timeout: time.Minute}} {
 			_, err := f.write(storage.Write{Pool: "a", Data: []byte("json"), Canary: canary})
 			require.ErrorIs(f.t, err, errdefs.Refused)
-			assert.ErrorContains(f.t, err, "it starts otherwise")
+			require.ErrorContains(f.t, err, "it starts otherwise")
 		}
 		_, err := f.History.Rollback(f.t.Context(), target, 1, false, "test")
 		require.ErrorIs(f.t, err, errdefs.Refused)

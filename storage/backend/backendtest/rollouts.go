@@ -33,11 +33,13 @@ func (f *fixture) startRollout(machines uint32) bootlink.Link {
 	return link
 }
 
-// boot fetches as a following stub does.
+// boot fetches as a following stub does, and returns the content or the error. Any goroutine may call it.
 func (f *fixture) boot(link bootlink.Link, bootID string) string {
 	f.t.Helper()
 	data, _, err := f.Links.Fetch(f.t.Context(), f.Rollouts.Choose(f.t.Context(), link, bootID))
-	assert.NoError(f.t, err)
+	if err != nil {
+		return err.Error()
+	}
 	return string(data)
 }
 
@@ -89,7 +91,9 @@ var rolloutTests = map[string]func(*fixture){
 		var crowd sync.WaitGroup
 		for id := range 50 {
 			crowd.Go(func() {
-				if f.boot(link, strconv.Itoa(id)) == "new" {
+				content := f.boot(link, strconv.Itoa(id))
+				assert.Contains(f.t, []string{"old", "new"}, content)
+				if content == "new" {
 					canaries.Add(1)
 				}
 			})

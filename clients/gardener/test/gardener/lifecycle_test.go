@@ -32,7 +32,7 @@ func awaitPool(t *testing.T, store *rig.Server, path, pattern string) {
 }
 
 func TestOptingOutRestoresWhatGardenerWrote(t *testing.T) {
-	eachVariant(t, func(t *testing.T, schema seed.Schema) {
+	eachSchema(t, func(t *testing.T, schema seed.Schema) {
 		store := rig.StartServer(t)
 		kube := seed.Start(t, schema)
 		byLabel := kube.NewShoot("label", fleet.New(fleet.Bash, 20, 1))

@@ -87,7 +87,7 @@ func stubsOf(t testing.TB, store *rig.Server, cluster string) map[string]string 
 }
 
 func TestStubsFollowRevocationsAndTheBootURL(t *testing.T) {
-	eachVariant(t, func(t *testing.T, schema seed.Schema) {
+	eachSchema(t, func(t *testing.T, schema seed.Schema) {
 		store := rig.StartServer(t)
 		kube := seed.Start(t, schema)
 		withoutStub := fleet.Pool{Name: "talos", Data: []byte("machine: {}")}

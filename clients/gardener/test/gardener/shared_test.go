@@ -64,15 +64,13 @@ func awaitNoUnusedSecrets(t testing.TB, shoot *seed.Shoot) {
 	})
 }
 
-// eachVariant runs a test on the small CRD of each schema, and on Gardener's own if that is at hand.
-func eachVariant(t *testing.T, test func(*testing.T, seed.Schema), schemas ...seed.Schema) {
+// eachSchema runs a test on each of these schemas.
+func eachSchema(t *testing.T, test func(*testing.T, seed.Schema), schemas ...seed.Schema) {
 	t.Parallel()
 	for _, schema := range schemas {
-		for _, variant := range schema.Variants() {
-			t.Run(variant.String(), func(t *testing.T) {
-				t.Parallel()
-				test(t, variant)
-			})
-		}
+		t.Run(schema.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, schema)
+		})
 	}
 }

@@ -52,16 +52,6 @@ var (
 	RefOnly    = Schema{Version: "v1.150", HasRef: true, folder: os.Getenv("GARDENER_CRDS")}
 )
 
-// Variants returns the small CRD of this schema and, if it is at hand, Gardener's.
-func (s Schema) Variants() []Schema {
-	if s.folder == "" {
-		return []Schema{s}
-	}
-	small := s
-	small.folder = ""
-	return []Schema{small, s}
-}
-
 func (s Schema) String() string {
 	if s.folder == "" {
 		return s.Version + "-small"

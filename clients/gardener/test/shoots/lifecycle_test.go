@@ -3,10 +3,12 @@
 package shoots_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/bootstore/bootstore/clients/gardener/test/gardenlet"
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
@@ -108,11 +110,19 @@ func testLife(t *testing.T, first, second *site, mode string) {
 	s.Autoscale(3)
 	machines = s.Machines(t)
 	classes := s.Classes(t)
-	history := s.store.REST(http.MethodGet, s.poolPath(inPlace)+"/revisions", "").JSON(t)
+	readHistory := func() (revisions []string) {
+		stored, err := s.store.API.Revisions(t.Context(), s.Namespace, inPlace)
+		require.NoError(t, err)
+		for _, revision := range stored {
+			revisions = append(revisions, fmt.Sprint(revision.GetRevision(), revision.GetDigest(), revision.GetCreateTime().AsTime()))
+		}
+		return revisions
+	}
+	history := readHistory()
 	reconcile(func() { s.migrate(second) }, hotfixes)
 	assert.Equal(t, machines, s.Machines(t))
 	requireSame(t, classes, s.Classes(t), "the new seed's machine classes")
-	assert.Equal(t, history, s.store.REST(http.MethodGet, s.poolPath(inPlace)+"/revisions", "").JSON(t))
+	assert.Equal(t, history, readHistory())
 	assert.True(t, tokenWorks())
 	gardenlet.Eventually(t, func(t *assert.CollectT) {
 		assert.Nil(t, s.store.REST(http.MethodGet, s.clusterPath(), "").JSON(t)["releaseTime"], "the cluster stays")
