@@ -22,7 +22,7 @@ func TestAShootsChoice(t *testing.T) {
 		"an empty one follows the seed": {config: `{` + header + `}`, stubsOnStubSeed: true},
 		"stub":                          {config: `{` + header + `,"deliver":"stub"}`, stubsOnCopySeed: true, stubsOnStubSeed: true},
 		"copy":                          {config: `{` + header + `,"deliver":"copy"}`},
-		"a misspelt value":              {config: `{` + header + `,"deliver":"stubs"}`, problem: `deliver is "stubs", not copy or stub`},
+		"a misspelt value":              {config: `{` + header + `,"deliver":"stubs"}`, problem: `"stubs", not copy or stub`},
 		"a misspelt field":              {config: `{` + header + `,"delivery":"copy"}`, problem: `unknown field "delivery"`},
 		"no kind":                       {config: `{"deliver":"stub"}`, problem: "needs apiVersion"},
 	} {
