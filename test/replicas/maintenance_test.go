@@ -52,11 +52,11 @@ func TestABackupMovesAStoreToRedisAndBack(t *testing.T) {
 	raw := shared.REST(http.MethodGet, "/v1/backup", "").Body
 	embedded.REST(http.MethodPost, "/v1/restore", `{"data":"`+base64.StdEncoding.EncodeToString([]byte(raw))+`"}`).JSON(t)
 	for _, s := range []*rig.Server{shared, embedded} {
+		history := []string{"history", "-c", "demo", pools[0].Name}
+		assert.Equal(t, old.CLI(history...).Output(t), s.CLI(history...).Output(t))
 		for i, p := range pools {
 			require.Equal(t, string(p.Data), s.Fetch(linkOn(s, stored[i].GetBootUrl())).Body)
 		}
-		history := []string{"history", "-c", "demo", pools[0].Name}
-		assert.Equal(t, old.CLI(history...).Output(t), s.CLI(history...).Output(t))
 		assert.Equal(t, http.StatusNotFound, s.Fetch(linkOn(s, revokedLink)).Code)
 		statusWith := func(token string) int {
 			return s.REST(http.MethodGet, "/v1/clusters/demo", "", "Authorization", "Bearer "+token).Code

@@ -42,7 +42,8 @@ bootstore_run() {
   bootstore_ca=;
   if [ -e "$d/ca" ]; then bootstore_ca=/dev/fd/7; exec 7<"$d/ca"; fi;
   (bootstore_send '' '') </dev/null >/dev/null 2>&1 &
-  if [ "$bootstore_output" ] && command -v tee >/dev/null && mkfifo "$d/out" "$d/err" "$d/both" 2>/dev/null; then
+  if [ "$bootstore_output" ] && command -v tee >/dev/null &&
+    mkfifo "$d/out" "$d/err" "$d/both" "$d/out-ready" "$d/err-ready" 2>/dev/null; then
     bootstore_capture "$@";
     return;
   fi;
@@ -55,15 +56,16 @@ bootstore_run() {
 # Nothing waits for the two tees, which live as long as any daemon that the payload leaves behind.
 # They write the log through a cat that is ended with the payload, so that such a daemon fills no disk.
 # Descriptor 9 keeps that cat alive until then, so its process id cannot have passed to another.
+# The payload starts once each tee has opened its second file, and so the log: after that cat, it never could.
 bootstore_capture() {
   bootstore_values=$(cat "$d/values");
   : >"$d/log";
   (exec cat "$d/both") >>"$d/log" 2>/dev/null &
   bootstore_logger=$!;
   exec 6>"$d/body" 8<"$d/log" 9>"$d/both";
-  (trap '' HUP TERM PIPE; exec tee /dev/fd/9 <"$d/out" 2>/dev/null) &
-  (trap '' HUP TERM PIPE; exec tee /dev/fd/9 <"$d/err" >&2 2>/dev/null) &
-  (exec "$@" >"$d/out" 2>"$d/err" 6>&- 7<&- 8<&- 9>&-);
+  (trap '' HUP TERM PIPE; exec tee "$d/both" "$d/out-ready" <"$d/out" 2>/dev/null) &
+  (trap '' HUP TERM PIPE; exec tee "$d/both" "$d/err-ready" <"$d/err" >&2 2>/dev/null) &
+  (exec >"$d/out" 2>"$d/err" 6>&- 7<&- 8<&- 9>&-; true <"$d/out-ready"; true <"$d/err-ready"; exec "$@");
   bootstore_status=$?;
   (
     trap 'bootstore_is_last=1' HUP TERM;
