@@ -39,7 +39,7 @@ test:
 ## test-boot: every case of test/guest on every guest, where `make test` boots only a short set
 test-boot:
 	scripts/build-guests bookworm trixie
-	go test -tags $(TEST_TAGS) -count=1 -timeout 2h -v ./test/guest -all
+	go test -tags $(TEST_TAGS) -count=1 -timeout 2h -parallel 4 -v ./test/guest -all
 
 ## bench: bootstore beside its peers; BENCH picks benchmarks by name
 BENCH ?= .
