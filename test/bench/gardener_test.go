@@ -211,7 +211,7 @@ func BenchmarkSizing(b *testing.B) {
 	s := startEmpty(b, embedded, certificate)
 	kube := seed.Start(b, seed.RefOnly)
 	shoots := deployHundredWorkers(kube)
-	reconciler := kube.StartWithWebhook(s.Server, "--deliver", "stub")
+	reconciler := kube.StartWithWebhook(s.Server, "--pace", "0", "--deliver", "stub")
 	awaitDelivered(reconciler, 1000)
 	var pools []fleet.Pool
 	for _, shoot := range shoots {
