@@ -30,7 +30,7 @@ server:
   extraArgs: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:
-    requests: {cpu: 9m, memory: 73Mi}
+    requests: {cpu: 11m, memory: 74Mi}
 
 # What machines fetch from. Only this port is exposed. Copies need none of it.
 boot:
@@ -75,7 +75,7 @@ gardener:
   extraArgs: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:
-    requests: {cpu: 5m, memory: 50Mi}
+    requests: {cpu: 7m, memory: 80Mi}
 
 # ServiceMonitors and alerting rules for a seed's Prometheus. Needs the Prometheus operator's CRDs.
 # While this is off, the pods have prometheus.io annotations instead.
