@@ -137,7 +137,7 @@ func (RolloutState) EnumDescriptor() ([]byte, []int) {
 	return file_bootstore_v1_resources_proto_rawDescGZIP(), []int{1}
 }
 
-// What a token may do. Each role includes those before it.
+// What a token may do. In the order view, read, write, admin, each role includes those before it.
 type Role int32
 
 const (
@@ -149,6 +149,8 @@ const (
 	Role_ROLE_WRITE Role = 2
 	// Manage tokens, delete clusters and run maintenance.
 	Role_ROLE_ADMIN Role = 3
+	// See names, revisions, digests and boot states, but no content, link, stub or output.
+	Role_ROLE_VIEW Role = 4
 )
 
 // Enum value maps for Role.
@@ -158,12 +160,14 @@ var (
 		1: "ROLE_READ",
 		2: "ROLE_WRITE",
 		3: "ROLE_ADMIN",
+		4: "ROLE_VIEW",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED": 0,
 		"ROLE_READ":        1,
 		"ROLE_WRITE":       2,
 		"ROLE_ADMIN":       3,
+		"ROLE_VIEW":        4,
 	}
 )
 
@@ -572,8 +576,12 @@ type Pool struct {
 	BootOutput *bool `protobuf:"varint,24,opt,name=boot_output,json=bootOutput,proto3,oneof" json:"boot_output,omitempty"`
 	// The revision that the write replaced, which pinned stubs go on serving. Only replies to writes set it.
 	PreviousRevision *uint32 `protobuf:"varint,25,opt,name=previous_revision,json=previousRevision,proto3,oneof" json:"previous_revision,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// What the author said about the current revision.
+	Note string `protobuf:"bytes,26,opt,name=note,proto3" json:"note,omitempty"`
+	// Whether the write created the pool's cluster. Only replies to writes set it, and only to true.
+	CreatedCluster *bool `protobuf:"varint,27,opt,name=created_cluster,json=createdCluster,proto3,oneof" json:"created_cluster,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Pool) Reset() {
@@ -779,6 +787,20 @@ func (x *Pool) GetPreviousRevision() uint32 {
 		return *x.PreviousRevision
 	}
 	return 0
+}
+
+func (x *Pool) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Pool) GetCreatedCluster() bool {
+	if x != nil && x.CreatedCluster != nil {
+		return *x.CreatedCluster
+	}
+	return false
 }
 
 // How boots ended, as their machines reported.
@@ -1297,7 +1319,9 @@ type Revision struct {
 	// When a machine last did.
 	LastFetchTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
 	// It is the candidate of the pool's rollout, and has not become current.
-	Candidate     bool `protobuf:"varint,11,opt,name=candidate,proto3" json:"candidate,omitempty"`
+	Candidate bool `protobuf:"varint,11,opt,name=candidate,proto3" json:"candidate,omitempty"`
+	// What its author said about it.
+	Note          string `protobuf:"bytes,12,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1407,6 +1431,13 @@ func (x *Revision) GetCandidate() bool {
 		return x.Candidate
 	}
 	return false
+}
+
+func (x *Revision) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // Immutable bytes, named by their digest.
@@ -1704,7 +1735,9 @@ type Token struct {
 	// When the token was created.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The bearer token. Only CreateToken sets it; it cannot be shown again.
-	Secret        *string `protobuf:"bytes,5,opt,name=secret,proto3,oneof" json:"secret,omitempty"`
+	Secret *string `protobuf:"bytes,5,opt,name=secret,proto3,oneof" json:"secret,omitempty"`
+	// When the token ends, if it was created with a `ttl`.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1772,6 +1805,13 @@ func (x *Token) GetSecret() string {
 		return *x.Secret
 	}
 	return ""
+}
+
+func (x *Token) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
 }
 
 // One change, as a watch reports it.
@@ -1879,7 +1919,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xaf\t\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\x85\n" +
+	"\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x16\n" +
@@ -1911,7 +1952,9 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\arollout\x18\x17 \x01(\v2\x15.bootstore.v1.RolloutR\arollout\x12$\n" +
 	"\vboot_output\x18\x18 \x01(\bH\x04R\n" +
 	"bootOutput\x88\x01\x01\x120\n" +
-	"\x11previous_revision\x18\x19 \x01(\rH\x05R\x10previousRevision\x88\x01\x01\x1aO\n" +
+	"\x11previous_revision\x18\x19 \x01(\rH\x05R\x10previousRevision\x88\x01\x01\x12\x12\n" +
+	"\x04note\x18\x1a \x01(\tR\x04note\x12,\n" +
+	"\x0fcreated_cluster\x18\x1b \x01(\bH\x06R\x0ecreatedCluster\x88\x01\x01\x1aO\n" +
 	"!MachineDeploymentAnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
@@ -1922,7 +1965,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\x05_stubB\x11\n" +
 	"\x0f_no_stub_reasonB\x0e\n" +
 	"\f_boot_outputB\x14\n" +
-	"\x12_previous_revision\"B\n" +
+	"\x12_previous_revisionB\x12\n" +
+	"\x10_created_cluster\"B\n" +
 	"\n" +
 	"BootCounts\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\rR\tsucceeded\x12\x16\n" +
@@ -1967,7 +2011,7 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x04 \x01(\x03R\n" +
-	"generation\"\x93\x03\n" +
+	"generation\"\xa7\x03\n" +
 	"\bRevision\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
@@ -1983,7 +2027,8 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"fetchCount\x12B\n" +
 	"\x0flast_fetch_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\rlastFetchTime\x12\x1c\n" +
-	"\tcandidate\x18\v \x01(\bR\tcandidate\"T\n" +
+	"\tcandidate\x18\v \x01(\bR\tcandidate\x12\x12\n" +
+	"\x04note\x18\f \x01(\tR\x04note\"T\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\rR\x04size\x12\x17\n" +
@@ -2004,14 +2049,16 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\fstored_bytes\x18\x02 \x01(\x04R\vstoredBytes\x12\x14\n" +
 	"\x05pools\x18\x03 \x01(\rR\x05pools\x12\x1c\n" +
 	"\trevisions\x18\x04 \x01(\rR\trevisions\x12\x14\n" +
-	"\x05blobs\x18\x05 \x01(\rR\x05blobs\"\xc2\x01\n" +
+	"\x05blobs\x18\x05 \x01(\rR\x05blobs\"\xff\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x12.bootstore.v1.RoleR\x04role\x12\x18\n" +
 	"\acluster\x18\x03 \x01(\tR\acluster\x12;\n" +
 	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x1b\n" +
-	"\x06secret\x18\x05 \x01(\tH\x00R\x06secret\x88\x01\x01B\t\n" +
+	"\x06secret\x18\x05 \x01(\tH\x00R\x06secret\x88\x01\x01\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTimeB\t\n" +
 	"\a_secret\"\x96\x03\n" +
 	"\x05Event\x12,\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x18.bootstore.v1.Event.TypeR\x04type\x12\x18\n" +
@@ -2039,14 +2086,15 @@ const file_bootstore_v1_resources_proto_rawDesc = "" +
 	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1a\n" +
 	"\x16ROLLOUT_STATE_PROMOTED\x10\x02\x12\x19\n" +
-	"\x15ROLLOUT_STATE_ABORTED\x10\x03*K\n" +
+	"\x15ROLLOUT_STATE_ABORTED\x10\x03*Z\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tROLE_READ\x10\x01\x12\x0e\n" +
 	"\n" +
 	"ROLE_WRITE\x10\x02\x12\x0e\n" +
 	"\n" +
-	"ROLE_ADMIN\x10\x03*\xa1\x01\n" +
+	"ROLE_ADMIN\x10\x03\x12\r\n" +
+	"\tROLE_VIEW\x10\x04*\xa1\x01\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bERROR_REASON_STALE_REVISION\x10\x01\x12\x18\n" +
@@ -2121,12 +2169,13 @@ var file_bootstore_v1_resources_proto_depIdxs = []int32{
 	22, // 23: bootstore.v1.BootLink.expire_time:type_name -> google.protobuf.Timestamp
 	2,  // 24: bootstore.v1.Token.role:type_name -> bootstore.v1.Role
 	22, // 25: bootstore.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	4,  // 26: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	22, // 26: bootstore.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	4,  // 27: bootstore.v1.Event.type:type_name -> bootstore.v1.Event.Type
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_resources_proto_init() }

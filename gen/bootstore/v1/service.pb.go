@@ -422,7 +422,9 @@ type PutUserDataRequest struct {
 	// How long each of those machines may stay silent before the candidate is withdrawn. The default is 30 minutes.
 	CanaryTimeout *durationpb.Duration `protobuf:"bytes,7,opt,name=canary_timeout,json=canaryTimeout,proto3" json:"canary_timeout,omitempty"`
 	// Store content that the pool's following stubs could not boot.
-	Force         bool `protobuf:"varint,8,opt,name=force,proto3" json:"force,omitempty"`
+	Force bool `protobuf:"varint,8,opt,name=force,proto3" json:"force,omitempty"`
+	// One line about the change, which the history shows. 200 bytes at most.
+	Note          string `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +513,13 @@ func (x *PutUserDataRequest) GetForce() bool {
 		return x.Force
 	}
 	return false
+}
+
+func (x *PutUserDataRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // The request of GetUserData.
@@ -1145,7 +1154,9 @@ type ApplyPoolsRequest struct {
 	// and makes a revision only if it differs from what Gardener wrote last.
 	Adoption *Adoption `protobuf:"bytes,5,opt,name=adoption,proto3" json:"adoption,omitempty"`
 	// Store content that a pool's following stubs could not boot.
-	Force         bool `protobuf:"varint,6,opt,name=force,proto3" json:"force,omitempty"`
+	Force bool `protobuf:"varint,6,opt,name=force,proto3" json:"force,omitempty"`
+	// One line about the change, which the history of each changed pool shows. 200 bytes at most.
+	Note          string `protobuf:"bytes,7,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1220,6 +1231,13 @@ func (x *ApplyPoolsRequest) GetForce() bool {
 		return x.Force
 	}
 	return false
+}
+
+func (x *ApplyPoolsRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // The Worker that adopted pools come from.
@@ -1610,7 +1628,9 @@ type RollbackPoolRequest struct {
 	ExpectedRevision *uint32 `protobuf:"varint,4,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
 	// Go back even past a change of an adopted pool's source, to content that may hold an old CA,
 	// and even to content that the pool's following stubs could not boot.
-	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
+	Force bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
+	// One line about the change, which the history shows. 200 bytes at most.
+	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1678,6 +1698,13 @@ func (x *RollbackPoolRequest) GetForce() bool {
 		return x.Force
 	}
 	return false
+}
+
+func (x *RollbackPoolRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // The request of PrunePool.
@@ -3152,7 +3179,9 @@ type CreateTokenRequest struct {
 	// What the token may do.
 	Role Role `protobuf:"varint,2,opt,name=role,proto3,enum=bootstore.v1.Role" json:"role,omitempty"`
 	// The only cluster that it may do this in; empty for all.
-	Cluster       string `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Cluster string `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// How long the token works. By default it does not expire. Its watches end with it.
+	Ttl           *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3206,6 +3235,13 @@ func (x *CreateTokenRequest) GetCluster() string {
 		return x.Cluster
 	}
 	return ""
+}
+
+func (x *CreateTokenRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
 }
 
 // The request of ListTokens.
@@ -3407,7 +3443,7 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\tshoot_uid\x18\x02 \x01(\tR\bshootUid\x12,\n" +
 	"\x12after_grace_period\x18\x03 \x01(\bR\x10afterGracePeriod\"+\n" +
 	"\x0fGetUsageRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"\xad\x02\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"\xc1\x02\n" +
 	"\x12PutUserDataRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1b\n" +
@@ -3416,7 +3452,8 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x11expected_revision\x18\x05 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01\x12\x16\n" +
 	"\x06canary\x18\x06 \x01(\rR\x06canary\x12@\n" +
 	"\x0ecanary_timeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\rcanaryTimeout\x12\x14\n" +
-	"\x05force\x18\b \x01(\bR\x05forceB\x14\n" +
+	"\x05force\x18\b \x01(\bR\x05force\x12\x12\n" +
+	"\x04note\x18\t \x01(\tR\x04noteB\x14\n" +
 	"\x12_expected_revision\"^\n" +
 	"\x12GetUserDataRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
@@ -3466,14 +3503,15 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"autoscaler\x18\x05 \x01(\v2\x1f.bootstore.v1.AutoscalerOptionsR\n" +
 	"autoscalerB\t\n" +
 	"\acontentB\x14\n" +
-	"\x12_expected_revision\"\xe1\x01\n" +
+	"\x12_expected_revision\"\xf5\x01\n" +
 	"\x11ApplyPoolsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
 	"\x05pools\x18\x02 \x03(\v2\x17.bootstore.v1.PoolWriteR\x05pools\x12\x14\n" +
 	"\x05exact\x18\x03 \x01(\bR\x05exact\x12#\n" +
 	"\rvalidate_only\x18\x04 \x01(\bR\fvalidateOnly\x122\n" +
 	"\badoption\x18\x05 \x01(\v2\x16.bootstore.v1.AdoptionR\badoption\x12\x14\n" +
-	"\x05force\x18\x06 \x01(\bR\x05force\"w\n" +
+	"\x05force\x18\x06 \x01(\bR\x05force\x12\x12\n" +
+	"\x04note\x18\a \x01(\tR\x04note\"w\n" +
 	"\bAdoption\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06region\x18\x02 \x01(\tR\x06region\x12\x1e\n" +
@@ -3499,13 +3537,14 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"u\n" +
 	"\x15ListRevisionsResponse\x124\n" +
 	"\trevisions\x18\x01 \x03(\v2\x16.bootstore.v1.RevisionR\trevisions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbd\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd1\x01\n" +
 	"\x13RollbackPoolRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\rR\brevision\x120\n" +
 	"\x11expected_revision\x18\x04 \x01(\rH\x00R\x10expectedRevision\x88\x01\x01\x12\x14\n" +
-	"\x05force\x18\x05 \x01(\bR\x05forceB\x14\n" +
+	"\x05force\x18\x05 \x01(\bR\x05force\x12\x12\n" +
+	"\x04note\x18\x06 \x01(\tR\x04noteB\x14\n" +
 	"\x12_expected_revision\"\xc1\x01\n" +
 	"\x10PrunePoolRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
@@ -3607,11 +3646,12 @@ const file_bootstore_v1_service_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\fR\vfingerprint\":\n" +
 	"\x11RotateKeyResponse\x12%\n" +
-	"\x0eresealed_blobs\x18\x01 \x01(\rR\rresealedBlobs\"j\n" +
+	"\x0eresealed_blobs\x18\x01 \x01(\rR\rresealedBlobs\"\x97\x01\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x12.bootstore.v1.RoleR\x04role\x12\x18\n" +
-	"\acluster\x18\x03 \x01(\tR\acluster\"i\n" +
+	"\acluster\x18\x03 \x01(\tR\acluster\x12+\n" +
+	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"i\n" +
 	"\x11ListTokensRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
@@ -3778,83 +3818,84 @@ var file_bootstore_v1_service_proto_depIdxs = []int32{
 	53, // 19: bootstore.v1.RevokeLinksRequest.overlap:type_name -> google.protobuf.Duration
 	61, // 20: bootstore.v1.WatchResponse.events:type_name -> bootstore.v1.Event
 	62, // 21: bootstore.v1.CreateTokenRequest.role:type_name -> bootstore.v1.Role
-	63, // 22: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
-	64, // 23: bootstore.v1.ReportDeliveryRequest.PoolsEntry.value:type_name -> bootstore.v1.Delivery
-	0,  // 24: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
-	1,  // 25: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
-	2,  // 26: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
-	4,  // 27: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
-	5,  // 28: bootstore.v1.BootstoreService.ReleaseCluster:input_type -> bootstore.v1.ReleaseClusterRequest
-	6,  // 29: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
-	7,  // 30: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
-	8,  // 31: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
-	10, // 32: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
-	11, // 33: bootstore.v1.BootstoreService.UpdatePool:input_type -> bootstore.v1.UpdatePoolRequest
-	13, // 34: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
-	15, // 35: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
-	17, // 36: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
-	20, // 37: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
-	12, // 38: bootstore.v1.BootstoreService.ReportDelivery:input_type -> bootstore.v1.ReportDeliveryRequest
-	22, // 39: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
-	24, // 40: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
-	25, // 41: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
-	27, // 42: bootstore.v1.BootstoreService.PromoteRollout:input_type -> bootstore.v1.PromoteRolloutRequest
-	28, // 43: bootstore.v1.BootstoreService.AbortRollout:input_type -> bootstore.v1.AbortRolloutRequest
-	29, // 44: bootstore.v1.BootstoreService.ListBoots:input_type -> bootstore.v1.ListBootsRequest
-	31, // 45: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
-	32, // 46: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
-	33, // 47: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
-	34, // 48: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
-	35, // 49: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
-	36, // 50: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
-	38, // 51: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
-	40, // 52: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
-	42, // 53: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
-	43, // 54: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
-	45, // 55: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
-	47, // 56: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
-	48, // 57: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
-	50, // 58: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
-	52, // 59: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
-	52, // 60: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
-	3,  // 61: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
-	65, // 62: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
-	65, // 63: bootstore.v1.BootstoreService.ReleaseCluster:output_type -> google.protobuf.Empty
-	66, // 64: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
-	54, // 65: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
-	9,  // 66: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
-	54, // 67: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
-	54, // 68: bootstore.v1.BootstoreService.UpdatePool:output_type -> bootstore.v1.Pool
-	14, // 69: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
-	65, // 70: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
-	19, // 71: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
-	21, // 72: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
-	65, // 73: bootstore.v1.BootstoreService.ReportDelivery:output_type -> google.protobuf.Empty
-	23, // 74: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
-	54, // 75: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
-	26, // 76: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
-	54, // 77: bootstore.v1.BootstoreService.PromoteRollout:output_type -> bootstore.v1.Pool
-	54, // 78: bootstore.v1.BootstoreService.AbortRollout:output_type -> bootstore.v1.Pool
-	30, // 79: bootstore.v1.BootstoreService.ListBoots:output_type -> bootstore.v1.ListBootsResponse
-	67, // 80: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
-	68, // 81: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
-	54, // 82: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
-	69, // 83: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
-	69, // 84: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
-	37, // 85: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
-	39, // 86: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
-	41, // 87: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
-	70, // 88: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
-	44, // 89: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
-	46, // 90: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
-	63, // 91: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
-	49, // 92: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
-	65, // 93: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
-	59, // [59:94] is the sub-list for method output_type
-	24, // [24:59] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	53, // 22: bootstore.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	63, // 23: bootstore.v1.ListTokensResponse.tokens:type_name -> bootstore.v1.Token
+	64, // 24: bootstore.v1.ReportDeliveryRequest.PoolsEntry.value:type_name -> bootstore.v1.Delivery
+	0,  // 25: bootstore.v1.BootstoreService.PutCluster:input_type -> bootstore.v1.PutClusterRequest
+	1,  // 26: bootstore.v1.BootstoreService.GetCluster:input_type -> bootstore.v1.GetClusterRequest
+	2,  // 27: bootstore.v1.BootstoreService.ListClusters:input_type -> bootstore.v1.ListClustersRequest
+	4,  // 28: bootstore.v1.BootstoreService.DeleteCluster:input_type -> bootstore.v1.DeleteClusterRequest
+	5,  // 29: bootstore.v1.BootstoreService.ReleaseCluster:input_type -> bootstore.v1.ReleaseClusterRequest
+	6,  // 30: bootstore.v1.BootstoreService.GetUsage:input_type -> bootstore.v1.GetUsageRequest
+	7,  // 31: bootstore.v1.BootstoreService.PutUserData:input_type -> bootstore.v1.PutUserDataRequest
+	8,  // 32: bootstore.v1.BootstoreService.GetUserData:input_type -> bootstore.v1.GetUserDataRequest
+	10, // 33: bootstore.v1.BootstoreService.GetPool:input_type -> bootstore.v1.GetPoolRequest
+	11, // 34: bootstore.v1.BootstoreService.UpdatePool:input_type -> bootstore.v1.UpdatePoolRequest
+	13, // 35: bootstore.v1.BootstoreService.ListPools:input_type -> bootstore.v1.ListPoolsRequest
+	15, // 36: bootstore.v1.BootstoreService.DeletePool:input_type -> bootstore.v1.DeletePoolRequest
+	17, // 37: bootstore.v1.BootstoreService.ApplyPools:input_type -> bootstore.v1.ApplyPoolsRequest
+	20, // 38: bootstore.v1.BootstoreService.ResolvePools:input_type -> bootstore.v1.ResolvePoolsRequest
+	12, // 39: bootstore.v1.BootstoreService.ReportDelivery:input_type -> bootstore.v1.ReportDeliveryRequest
+	22, // 40: bootstore.v1.BootstoreService.ListRevisions:input_type -> bootstore.v1.ListRevisionsRequest
+	24, // 41: bootstore.v1.BootstoreService.RollbackPool:input_type -> bootstore.v1.RollbackPoolRequest
+	25, // 42: bootstore.v1.BootstoreService.PrunePool:input_type -> bootstore.v1.PrunePoolRequest
+	27, // 43: bootstore.v1.BootstoreService.PromoteRollout:input_type -> bootstore.v1.PromoteRolloutRequest
+	28, // 44: bootstore.v1.BootstoreService.AbortRollout:input_type -> bootstore.v1.AbortRolloutRequest
+	29, // 45: bootstore.v1.BootstoreService.ListBoots:input_type -> bootstore.v1.ListBootsRequest
+	31, // 46: bootstore.v1.BootstoreService.GetBootLink:input_type -> bootstore.v1.GetBootLinkRequest
+	32, // 47: bootstore.v1.BootstoreService.GetStub:input_type -> bootstore.v1.GetStubRequest
+	33, // 48: bootstore.v1.BootstoreService.RevokeLinks:input_type -> bootstore.v1.RevokeLinksRequest
+	34, // 49: bootstore.v1.BootstoreService.PutBlob:input_type -> bootstore.v1.PutBlobRequest
+	35, // 50: bootstore.v1.BootstoreService.GetBlob:input_type -> bootstore.v1.GetBlobRequest
+	36, // 51: bootstore.v1.BootstoreService.Collect:input_type -> bootstore.v1.CollectRequest
+	38, // 52: bootstore.v1.BootstoreService.Watch:input_type -> bootstore.v1.WatchRequest
+	40, // 53: bootstore.v1.BootstoreService.Verify:input_type -> bootstore.v1.VerifyRequest
+	42, // 54: bootstore.v1.BootstoreService.Backup:input_type -> bootstore.v1.BackupRequest
+	43, // 55: bootstore.v1.BootstoreService.Restore:input_type -> bootstore.v1.RestoreRequest
+	45, // 56: bootstore.v1.BootstoreService.RotateKey:input_type -> bootstore.v1.RotateKeyRequest
+	47, // 57: bootstore.v1.BootstoreService.CreateToken:input_type -> bootstore.v1.CreateTokenRequest
+	48, // 58: bootstore.v1.BootstoreService.ListTokens:input_type -> bootstore.v1.ListTokensRequest
+	50, // 59: bootstore.v1.BootstoreService.RevokeToken:input_type -> bootstore.v1.RevokeTokenRequest
+	52, // 60: bootstore.v1.BootstoreService.PutCluster:output_type -> bootstore.v1.Cluster
+	52, // 61: bootstore.v1.BootstoreService.GetCluster:output_type -> bootstore.v1.Cluster
+	3,  // 62: bootstore.v1.BootstoreService.ListClusters:output_type -> bootstore.v1.ListClustersResponse
+	65, // 63: bootstore.v1.BootstoreService.DeleteCluster:output_type -> google.protobuf.Empty
+	65, // 64: bootstore.v1.BootstoreService.ReleaseCluster:output_type -> google.protobuf.Empty
+	66, // 65: bootstore.v1.BootstoreService.GetUsage:output_type -> bootstore.v1.Usage
+	54, // 66: bootstore.v1.BootstoreService.PutUserData:output_type -> bootstore.v1.Pool
+	9,  // 67: bootstore.v1.BootstoreService.GetUserData:output_type -> bootstore.v1.UserData
+	54, // 68: bootstore.v1.BootstoreService.GetPool:output_type -> bootstore.v1.Pool
+	54, // 69: bootstore.v1.BootstoreService.UpdatePool:output_type -> bootstore.v1.Pool
+	14, // 70: bootstore.v1.BootstoreService.ListPools:output_type -> bootstore.v1.ListPoolsResponse
+	65, // 71: bootstore.v1.BootstoreService.DeletePool:output_type -> google.protobuf.Empty
+	19, // 72: bootstore.v1.BootstoreService.ApplyPools:output_type -> bootstore.v1.ApplyPoolsResponse
+	21, // 73: bootstore.v1.BootstoreService.ResolvePools:output_type -> bootstore.v1.ResolvePoolsResponse
+	65, // 74: bootstore.v1.BootstoreService.ReportDelivery:output_type -> google.protobuf.Empty
+	23, // 75: bootstore.v1.BootstoreService.ListRevisions:output_type -> bootstore.v1.ListRevisionsResponse
+	54, // 76: bootstore.v1.BootstoreService.RollbackPool:output_type -> bootstore.v1.Pool
+	26, // 77: bootstore.v1.BootstoreService.PrunePool:output_type -> bootstore.v1.PrunePoolResponse
+	54, // 78: bootstore.v1.BootstoreService.PromoteRollout:output_type -> bootstore.v1.Pool
+	54, // 79: bootstore.v1.BootstoreService.AbortRollout:output_type -> bootstore.v1.Pool
+	30, // 80: bootstore.v1.BootstoreService.ListBoots:output_type -> bootstore.v1.ListBootsResponse
+	67, // 81: bootstore.v1.BootstoreService.GetBootLink:output_type -> bootstore.v1.BootLink
+	68, // 82: bootstore.v1.BootstoreService.GetStub:output_type -> bootstore.v1.Stub
+	54, // 83: bootstore.v1.BootstoreService.RevokeLinks:output_type -> bootstore.v1.Pool
+	69, // 84: bootstore.v1.BootstoreService.PutBlob:output_type -> bootstore.v1.Blob
+	69, // 85: bootstore.v1.BootstoreService.GetBlob:output_type -> bootstore.v1.Blob
+	37, // 86: bootstore.v1.BootstoreService.Collect:output_type -> bootstore.v1.CollectResponse
+	39, // 87: bootstore.v1.BootstoreService.Watch:output_type -> bootstore.v1.WatchResponse
+	41, // 88: bootstore.v1.BootstoreService.Verify:output_type -> bootstore.v1.VerifyResponse
+	70, // 89: bootstore.v1.BootstoreService.Backup:output_type -> google.api.HttpBody
+	44, // 90: bootstore.v1.BootstoreService.Restore:output_type -> bootstore.v1.RestoreResponse
+	46, // 91: bootstore.v1.BootstoreService.RotateKey:output_type -> bootstore.v1.RotateKeyResponse
+	63, // 92: bootstore.v1.BootstoreService.CreateToken:output_type -> bootstore.v1.Token
+	49, // 93: bootstore.v1.BootstoreService.ListTokens:output_type -> bootstore.v1.ListTokensResponse
+	65, // 94: bootstore.v1.BootstoreService.RevokeToken:output_type -> google.protobuf.Empty
+	60, // [60:95] is the sub-list for method output_type
+	25, // [25:60] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_bootstore_v1_service_proto_init() }

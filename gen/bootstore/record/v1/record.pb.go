@@ -1560,7 +1560,9 @@ type Revision struct {
 	// The revision that a rollback copied.
 	RollbackOf uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
 	// What machines have done with it. This is the only field that changes.
-	Activity      *Activity `protobuf:"bytes,8,opt,name=activity,proto3" json:"activity,omitempty"`
+	Activity *Activity `protobuf:"bytes,8,opt,name=activity,proto3" json:"activity,omitempty"`
+	// What its author said about it.
+	Note          string `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1649,6 +1651,13 @@ func (x *Revision) GetActivity() *Activity {
 		return x.Activity
 	}
 	return nil
+}
+
+func (x *Revision) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // What machines have done with a revision.
@@ -2339,7 +2348,9 @@ type Token struct {
 	// When it was created.
 	CreateTime int64 `protobuf:"varint,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// A MAC over its role and its secret.
-	Proof         []byte `protobuf:"bytes,3,opt,name=proof,proto3" json:"proof,omitempty"`
+	Proof []byte `protobuf:"bytes,3,opt,name=proof,proto3" json:"proof,omitempty"`
+	// When it ends; 0 if it does not expire.
+	ExpireTime    int64 `protobuf:"varint,4,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2393,6 +2404,13 @@ func (x *Token) GetProof() []byte {
 		return x.Proof
 	}
 	return nil
+}
+
+func (x *Token) GetExpireTime() int64 {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return 0
 }
 
 // One entry of the change log: what one commit did.
@@ -2892,7 +2910,7 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"holdReason\"<\n" +
 	"\aFetches\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x1b\n" +
-	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\xee\x01\n" +
+	"\tlast_time\x18\x02 \x01(\x03R\blastTime\"\x82\x02\n" +
 	"\bRevision\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x12\n" +
@@ -2902,7 +2920,8 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x06author\x18\x06 \x01(\tR\x06author\x12\x1f\n" +
 	"\vrollback_of\x18\a \x01(\rR\n" +
 	"rollbackOf\x129\n" +
-	"\bactivity\x18\b \x01(\v2\x1d.bootstore.record.v1.ActivityR\bactivity\"\x82\x01\n" +
+	"\bactivity\x18\b \x01(\v2\x1d.bootstore.record.v1.ActivityR\bactivity\x12\x12\n" +
+	"\x04note\x18\t \x01(\tR\x04note\"\x82\x01\n" +
 	"\bActivity\x12\x18\n" +
 	"\afetches\x18\x01 \x01(\rR\afetches\x12&\n" +
 	"\x0flast_fetch_time\x18\x02 \x01(\x03R\rlastFetchTime\x12\x1c\n" +
@@ -2953,12 +2972,14 @@ const file_bootstore_record_v1_record_proto_rawDesc = "" +
 	"\x05token\x18\x03 \x01(\x06R\x05token\x12\x1c\n" +
 	"\tcondemned\x18\x04 \x01(\bR\tcondemned\"\"\n" +
 	"\fRevokedToken\x12\x12\n" +
-	"\x04time\x18\x01 \x01(\x03R\x04time\"R\n" +
+	"\x04time\x18\x01 \x01(\x03R\x04time\"s\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\x05R\x04role\x12\x1f\n" +
 	"\vcreate_time\x18\x02 \x01(\x03R\n" +
 	"createTime\x12\x14\n" +
-	"\x05proof\x18\x03 \x01(\fR\x05proof\"R\n" +
+	"\x05proof\x18\x03 \x01(\fR\x05proof\x12\x1f\n" +
+	"\vexpire_time\x18\x04 \x01(\x03R\n" +
+	"expireTime\"R\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\tR\x05space\x122\n" +
 	"\x06events\x18\x02 \x03(\v2\x1a.bootstore.record.v1.EventR\x06events\"\xd0\x04\n" +
