@@ -36,6 +36,8 @@ type Write struct {
 // Origin says where writes come from.
 type Origin struct {
 	Author string
+	// Note is what the author says about the revisions that the writes make.
+	Note string
 	// Owner, if set, makes the content the pool's Source. A source makes a revision only when it
 	// differs from the last source, so sending it again does not undo a rollback.
 	Owner      string
@@ -54,6 +56,8 @@ type Written struct {
 	Unchanged bool
 	// Previous is the revision that was current until this write, or 0 if it replaced none.
 	Previous uint32
+	// CreatedCluster says that the cluster did not exist before the request.
+	CreatedCluster bool
 }
 
 func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, writes []Write, dryRun bool) ([]Written, error) {
@@ -67,6 +71,7 @@ func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, wr
 		options.Bytes += len(write.Data)
 	}
 	return txn.Update(ctx, w.db, cluster, options, func(tx *txn.Tx) ([]Written, error) {
+		createsCluster := !records.ClusterExists(tx.Cluster)
 		if err := records.ClaimCluster(tx, origin.OwnerUID); err != nil {
 			return nil, err
 		}
@@ -89,13 +94,14 @@ func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, wr
 			if written[i], err = a.write(pool, writes[i], digests[i]); err != nil {
 				return nil, err
 			}
+			written[i].CreatedCluster = createsCluster
 		}
 		return written, nil
 	})
 }
 
 func checkWrites(cluster string, origin Origin, writes []Write) error {
-	if err := errors.Join(names.CheckCluster(cluster), CheckPoolCount(len(writes))); err != nil {
+	if err := errors.Join(names.CheckCluster(cluster), CheckPoolCount(len(writes)), checkNote(origin.Note)); err != nil {
 		return err
 	}
 	if len(writes) == 0 {
@@ -229,5 +235,11 @@ func (a applier) write(pool records.Pool, write Write, d digest.Digest) (Written
 }
 
 func (a applier) newRevision(write Write, d digest.Digest) *recordv1.Revision {
-	return &recordv1.Revision{Digest: d[:], Size: uint32(len(write.Data)), Format: write.Format, Author: a.origin.Author}
+	return &recordv1.Revision{
+		Digest: d[:],
+		Size:   uint32(len(write.Data)),
+		Format: write.Format,
+		Author: a.origin.Author,
+		Note:   a.origin.Note,
+	}
 }

@@ -19,7 +19,7 @@ type HistoryEditor interface {
 	// Rollback makes a revision's content current, as a new revision unless it already is current.
 	// Without force it does not go back past a change of the pool's Source, or to content that its following stubs
 	// could not boot. It ends a rollout that is running.
-	Rollback(ctx context.Context, target Target, number uint32, force bool, author string) (Written, error)
+	Rollback(ctx context.Context, target Target, number uint32, force bool, author, note string) (Written, error)
 	// Prune drops all but the newest keep revisions of a pool, and a withdrawn candidate. With dryRun it only reports them.
 	Prune(ctx context.Context, target Target, keep uint32, dryRun bool) (Pruned, error)
 }
@@ -36,9 +36,14 @@ type Pruned struct {
 
 type historyEditor struct{ *core }
 
-func (h historyEditor) Rollback(ctx context.Context, target Target, number uint32, force bool, author string) (Written, error) {
+func (h historyEditor) Rollback(
+	ctx context.Context, target Target, number uint32, force bool, author, note string,
+) (Written, error) {
 	if number == 0 {
 		return Written{}, errdefs.Invalid.Errorf("name the revision to roll back to; the first is 1")
+	}
+	if err := checkNote(note); err != nil {
+		return Written{}, err
 	}
 	return updatePool(ctx, h.db, target, txn.Options{}, func(tx *txn.Tx, pool records.Pool) (Written, error) {
 		old, err := records.Revision(tx.Reader, pool, number)
@@ -66,7 +71,12 @@ func (h historyEditor) Rollback(ctx context.Context, target Target, number uint3
 		}
 		previous := pool.Revision()
 		err = records.AddRevision(tx, pool, &recordv1.Revision{
-			Digest: old.GetDigest(), Size: old.GetSize(), Format: old.GetFormat(), Author: author, RollbackOf: number,
+			Digest:     old.GetDigest(),
+			Size:       old.GetSize(),
+			Format:     old.GetFormat(),
+			Author:     author,
+			Note:       note,
+			RollbackOf: number,
 		})
 		if err != nil {
 			return Written{}, err

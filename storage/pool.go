@@ -44,6 +44,8 @@ type Revision struct {
 	Format     string
 	CreateTime time.Time
 	Author     string
+	// Note is what the author said about it.
+	Note string
 	// RollbackOf is the revision that a rollback copied, or 0.
 	RollbackOf uint32
 	// Activity is what machines have done with it.
@@ -143,6 +145,7 @@ func revisionOf(record *recordv1.Revision) Revision {
 		Format:     record.GetFormat(),
 		CreateTime: timeOf(record.GetTime()),
 		Author:     record.GetAuthor(),
+		Note:       record.GetNote(),
 		RollbackOf: record.GetRollbackOf(),
 		Activity:   activityOf(record.GetActivity()),
 	}

@@ -119,7 +119,7 @@ func FuzzRecords(f *testing.F) {
 		target := storage.Target{Cluster: "c", Pool: "p"}
 		_, _ = s.Revisions.List(ctx, "c", "p", math.MaxUint32, 100)
 		_, _ = s.Pools.List(ctx, "c", "", 100)
-		_, _ = s.History.Rollback(ctx, target, 1, false, "")
+		_, _ = s.History.Rollback(ctx, target, 1, false, "", "")
 		_, _ = s.PoolWriter.Apply(ctx, "c", storage.Origin{}, []storage.Write{{Pool: "p", Data: fleet.Script("d", 500, 1)}}, false)
 		_, _ = s.History.Prune(ctx, target, 2, false)
 		_ = s.PoolWriter.Delete(ctx, target)

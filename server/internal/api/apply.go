@@ -35,6 +35,7 @@ func (s *Service) PutUserData(ctx context.Context, req *bootstorev1.PutUserDataR
 		Cluster: req.GetCluster(),
 		Exact:   req.GetExact(),
 		Force:   req.GetForce(),
+		Note:    req.GetNote(),
 		Pools:   []*bootstorev1.PoolWrite{write},
 	})
 	if err != nil {
@@ -56,6 +57,7 @@ func (s *Service) apply(
 	if err != nil {
 		return nil, err
 	}
+	origin.Note = req.GetNote()
 	writes, contents, err := s.prepareWrites(ctx, req)
 	if err != nil {
 		return nil, err

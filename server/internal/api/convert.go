@@ -41,6 +41,7 @@ func (s *Service) poolToProto(p storage.Pool) *bootstorev1.Pool {
 		BootUrl:       s.url(p.Link()),
 		UpdateTime:    timeToProto(p.Current.CreateTime),
 		Author:        p.Current.Author,
+		Note:          p.Current.Note,
 		FetchCount:    p.Fetches.Count,
 		LastFetchTime: timeToProto(p.Fetches.LastTime),
 		Boots:         bootCountsToProto(p.Current.Activity),
@@ -69,6 +70,9 @@ func (s *Service) poolToProto(p storage.Pool) *bootstorev1.Pool {
 func (s *Service) writtenToProto(written storage.Written) *bootstorev1.Pool {
 	pool := s.poolToProto(written.Pool)
 	pool.Unchanged = new(written.Unchanged)
+	if written.CreatedCluster {
+		pool.CreatedCluster = new(true)
+	}
 	if written.Previous != 0 {
 		pool.PreviousRevision = new(written.Previous)
 	}
@@ -83,6 +87,7 @@ func revisionToProto(r storage.Revision) *bootstorev1.Revision {
 		Format:     r.Format,
 		CreateTime: timeToProto(r.CreateTime),
 		Author:     r.Author,
+		Note:       r.Note,
 		RollbackOf: r.RollbackOf,
 		Candidate:  r.IsCandidate,
 

@@ -32,7 +32,8 @@ func (s *Service) ListRevisions(
 // RollbackPool implements the RPC.
 func (s *Service) RollbackPool(ctx context.Context, req *bootstorev1.RollbackPoolRequest) (*bootstorev1.Pool, error) {
 	target := targetOf(req, req.ExpectedRevision)
-	written, err := s.Store.History.Rollback(ctx, target, req.GetRevision(), req.GetForce(), callerOf(ctx).Name)
+	author := callerOf(ctx).Name
+	written, err := s.Store.History.Rollback(ctx, target, req.GetRevision(), req.GetForce(), author, req.GetNote())
 	if err != nil {
 		return nil, explainOwnerError(err)
 	}

@@ -122,7 +122,7 @@ var machineLinkTests = map[string]func(*fixture){
 			require.ErrorIs(f.t, err, errdefs.Refused)
 			require.ErrorContains(f.t, err, "it starts otherwise")
 		}
-		_, err := f.History.Rollback(f.t.Context(), target, 1, false, "test")
+		_, err := f.History.Rollback(f.t.Context(), target, 1, false, "test", "")
 		require.ErrorIs(f.t, err, errdefs.Refused)
 
 		_, err = f.write(storage.Write{Pool: "a", Data: []byte("json"), Force: true})

@@ -90,7 +90,7 @@ func (m *model) put(t *rapid.T) {
 func (m *model) rollback(t *rapid.T) {
 	target, p := m.target(t)
 	number := rapid.IntRange(1, 5).Draw(t, "revision")
-	_, err := m.f.History.Rollback(t.Context(), target, uint32(number), false, "test")
+	_, err := m.f.History.Rollback(t.Context(), target, uint32(number), false, "test", "")
 	if p == nil || number <= p.pruned || number > len(p.revisions) {
 		require.ErrorIs(t, err, errdefs.NotFound)
 		return

@@ -175,7 +175,7 @@ var rolloutTests = map[string]func(*fixture){
 		}
 		f.requireRollout(storage.Running, 1)
 
-		_, err = f.History.Rollback(f.t.Context(), storage.Target{Cluster: "c", Pool: "a"}, 1, false, "test")
+		_, err = f.History.Rollback(f.t.Context(), storage.Target{Cluster: "c", Pool: "a"}, 1, false, "test", "")
 		require.NoError(f.t, err)
 		f.requireRollout(storage.Aborted, 1)
 		f.startRollout(1)

@@ -91,11 +91,11 @@ var storeTests = map[string]func(*fixture){
 		adopt(similar[0].Data)
 		adopt(similar[1].Data)
 		target := storage.Target{Cluster: "c", Pool: "a"}
-		_, err := f.History.Rollback(f.t.Context(), target, 1, false, "test")
+		_, err := f.History.Rollback(f.t.Context(), target, 1, false, "test", "")
 		require.Equal(f.t, &storage.OwnerError{
 			Rule: storage.NoRollbackPastSource, Pool: "a", Owner: "w", Revision: 1, SourceRevision: 2,
 		}, unwrapOwnerError(err))
-		_, err = f.History.Rollback(f.t.Context(), target, 1, true, "test")
+		_, err = f.History.Rollback(f.t.Context(), target, 1, true, "test", "")
 		require.NoError(f.t, err)
 		assert.Equal(f.t, digest.Of(similar[0].Data), adopt(similar[1].Data).Current.Digest)
 		assert.EqualValues(f.t, 4, adopt(similar[2].Data).Current.Number)
