@@ -47,7 +47,7 @@ func (s *Server) followKeyFile() {
 	})
 }
 
-// startCollection regularly removes the blobs whose grace period has ended.
+// startCollection regularly removes the blobs whose grace period has ended, and expired tokens.
 func (s *Server) startCollection() {
 	metrics := promauto.With(s.registry)
 	collected := metrics.NewCounter(prometheus.CounterOpts{
@@ -83,7 +83,8 @@ func (s *Server) collectAll() (int, error) {
 	if err := lease.Add(s.lifetime, admission.MaintenanceCost); err != nil {
 		return 0, err
 	}
-	return s.store.Collector.CollectAll(s.lifetime)
+	removed, err := s.store.Collector.CollectAll(s.lifetime)
+	return removed, errors.Join(err, s.store.Tokens.RemoveExpired(s.lifetime))
 }
 
 // saveFetches writes the counts of boot fetches to the store. It also works during shutdown.

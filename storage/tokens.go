@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,15 +22,17 @@ const maxCachedTokens = 10_000
 
 // Tokens keeps API tokens. It holds only a proof of each token's secret.
 type Tokens interface {
-	// Create stores a token under a name that is not in use.
-	Create(ctx context.Context, id TokenID, role int32, proof []byte) (Token, error)
-	// Get returns the token with this id if matches accepts it, and else errdefs.NotFound.
+	// Create stores a token under a name that is not in use, or whose token has expired. It sets the CreateTime.
+	Create(ctx context.Context, token Token) (Token, error)
+	// Get returns the token with this id if matches accepts it, and else errdefs.NotFound. It may have expired.
 	// Another replica's revocation shows once the change log brings it.
 	Get(ctx context.Context, id TokenID, matches func(Token) bool) (Token, error)
-	// List returns all tokens, in any order.
+	// List returns the tokens that have not expired, in any order.
 	List(ctx context.Context) ([]Token, error)
 	// Revoke ends a token for good. Its name is free again.
 	Revoke(ctx context.Context, id TokenID) error
+	// RemoveExpired deletes the records of the tokens that have expired.
+	RemoveExpired(ctx context.Context) error
 }
 
 // Token is an API token.
@@ -37,6 +40,8 @@ type Token struct {
 	TokenID
 	Role       int32
 	CreateTime time.Time
+	// ExpireTime is zero for a token that does not expire. It is kept to the millisecond.
+	ExpireTime time.Time
 	Proof      []byte
 }
 
@@ -73,7 +78,13 @@ func (id TokenID) describe() string {
 func (id TokenID) notFound() error { return errdefs.NotFound.Errorf("there is no %s", id.describe()) }
 
 func tokenOf(id TokenID, record *recordv1.Token) Token {
-	return Token{TokenID: id, Role: record.GetRole(), CreateTime: timeOf(record.GetCreateTime()), Proof: record.GetProof()}
+	return Token{
+		TokenID:    id,
+		Role:       record.GetRole(),
+		CreateTime: timeOf(record.GetCreateTime()),
+		ExpireTime: timeOf(record.GetExpireTime()),
+		Proof:      record.GetProof(),
+	}
 }
 
 type tokens struct {
@@ -98,20 +109,24 @@ func (t tokens) OnEvent(_ string, event *recordv1.Event) {
 // Reset implements changelog.Subscriber.
 func (t tokens) Reset() { t.cached.Reset() }
 
-func (t tokens) Create(ctx context.Context, id TokenID, role int32, proof []byte) (Token, error) {
+func (t tokens) Create(ctx context.Context, token Token) (Token, error) {
+	id := token.TokenID
 	if err := id.Check(); err != nil {
 		return Token{}, err
 	}
 	options := txn.Options{Prefetch: []backend.Key{id.key()}}
 	return txn.Update(ctx, t.db, schema.SystemSpace, options, func(tx *txn.Tx) (Token, error) {
-		existing, err := tx.Get(id.key())
+		existing, err := txn.Load[recordv1.Token](tx.Reader, id.key())
 		if err != nil {
 			return Token{}, err
 		}
-		if existing != nil {
+		if existing != nil && !records.HasExpired(existing, tx.Now) {
 			return Token{}, errdefs.Exists.Errorf("there is already a %s: revoke it, or choose another name", id.describe())
 		}
-		record := &recordv1.Token{Role: role, CreateTime: tx.Now, Proof: proof}
+		record := &recordv1.Token{Role: token.Role, CreateTime: tx.Now, Proof: token.Proof}
+		if !token.ExpireTime.IsZero() {
+			record.ExpireTime = token.ExpireTime.UnixMilli()
+		}
 		tx.Put(id.key(), record)
 		return tokenOf(id, record), nil
 	})
@@ -154,8 +169,11 @@ func loadToken(r *txn.Reader, id TokenID) (*recordv1.Token, error) {
 
 func (t tokens) List(ctx context.Context) ([]Token, error) {
 	var all []Token
+	now := t.db.Now()
 	err := txn.Each(t.db.Unpinned(ctx, schema.SystemSpace), schema.Tokens, func(name string, record *recordv1.Token) {
-		all = append(all, tokenOf(parseTokenID(name), record))
+		if !records.HasExpired(record, now) {
+			all = append(all, tokenOf(parseTokenID(name), record))
+		}
 	})
 	return all, err
 }
@@ -173,4 +191,40 @@ func (t tokens) Revoke(ctx context.Context, id TokenID) error {
 		records.RevokeToken(tx, id.String(), record)
 		return nil
 	})
+}
+
+func (t tokens) RemoveExpired(ctx context.Context) error {
+	var expired []backend.Key
+	now := t.db.Now()
+	err := txn.Each(t.db.Unpinned(ctx, schema.SystemSpace), schema.Tokens, func(name string, record *recordv1.Token) {
+		if records.HasExpired(record, now) {
+			expired = append(expired, schema.Tokens.Key(name))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for keys := range slices.Chunk(expired, txn.StepSize) {
+		options := txn.Options{Prefetch: keys, AllowWhenFull: true, MayBeLost: true, Priority: txn.Step}
+		err := t.db.Write(ctx, schema.SystemSpace, options, func(tx *txn.Tx) error { return deleteIfExpired(tx, keys) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteIfExpired looks at each token again, since its name may have a new one by now.
+// An expired token needs no tombstone: it does not work, wherever it comes back from.
+func deleteIfExpired(tx *txn.Tx, keys []backend.Key) error {
+	for _, key := range keys {
+		record, err := txn.Load[recordv1.Token](tx.Reader, key)
+		if err != nil {
+			return err
+		}
+		if records.HasExpired(record, tx.Now) {
+			tx.Delete(key)
+		}
+	}
+	return nil
 }

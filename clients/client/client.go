@@ -42,7 +42,7 @@ type Config struct {
 	// Address is the HOST:PORT of the gRPC listener; "" means DefaultAddress.
 	Address string
 	// Token is the bearer token. If it is empty, each call reads it from TokenFile,
-	// so a replaced file needs no restart.
+	// so a file that changes, such as a projected service account token, needs no restart.
 	Token, TokenFile string
 	// CAFile holds the certificates to trust, in place of the system's.
 	CAFile string

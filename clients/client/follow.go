@@ -27,13 +27,15 @@ type Update struct {
 
 // Follow yields the changes of a cluster, or of all if cluster is "", after cursor.
 // It resumes through any outage, and ends only with ctx or with an error that
-// would recur, such as a revoked token.
+// would recur, such as a revoked token. When its token expires, it goes on with
+// the one that Config.TokenFile holds by then.
 func (c *Client) Follow(ctx context.Context, cluster, cursor string) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		cursor := cursor // The sequence may be ranged over again, from the same start.
 		failures := 0
+		wasAdmitted := false
 
 		// watch yields the updates of one connection. It returns nil if the caller wants no more.
 		watch := func() error {
@@ -52,17 +54,20 @@ func (c *Client) Follow(ctx context.Context, cluster, cursor string) iter.Seq2[U
 				}
 				cursor = reply.GetCursor()
 				failures = 0
+				wasAdmitted = true
 			}
 		}
 
 		for {
+			wasAdmitted = false
 			err := watch()
 			if err == nil {
 				return
 			}
+			mayHaveNewToken := wasAdmitted && status.Code(err) == codes.Unauthenticated
 			if status.Code(err) == codes.OutOfRange {
 				cursor = "" // The cursor has expired, so the next update is a resync.
-			} else if !isOutage(err) {
+			} else if !isOutage(err) && !mayHaveNewToken {
 				yield(Update{}, err)
 				return
 			}

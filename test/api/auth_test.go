@@ -24,18 +24,21 @@ import (
 )
 
 const (
+	view  = bootstorev1.Role_ROLE_VIEW
 	read  = bootstorev1.Role_ROLE_READ
 	write = bootstorev1.Role_ROLE_WRITE
 	admin = bootstorev1.Role_ROLE_ADMIN
 )
 
+var rank = map[bootstorev1.Role]int{view: 1, read: 2, write: 3, admin: 4}
+
 // requiredRoles is written out here, so that the test does not take the roles from the server that it checks.
 var requiredRoles = map[protoreflect.Name]bootstorev1.Role{
-	"GetCluster": read, "ListClusters": read, "GetUsage": read, "GetUserData": read, "GetPool": read, "ListPools": read,
-	"ResolvePools": read, "ListRevisions": read, "GetBootLink": read, "GetBlob": read, "Watch": read, "GetStub": read,
+	"GetCluster": view, "ListClusters": view, "GetUsage": view, "GetUserData": read, "GetPool": view, "ListPools": view,
+	"ResolvePools": view, "ListRevisions": view, "GetBootLink": read, "GetBlob": read, "Watch": view, "GetStub": read,
 	"PutCluster": write, "PutUserData": write, "ApplyPools": write, "DeletePool": write, "RollbackPool": write,
 	"PrunePool": write, "RevokeLinks": write, "PutBlob": write, "UpdatePool": write, "ReportDelivery": write,
-	"ReleaseCluster": write, "PromoteRollout": write, "AbortRollout": write, "ListBoots": read,
+	"ReleaseCluster": write, "PromoteRollout": write, "AbortRollout": write, "ListBoots": view,
 	"DeleteCluster": admin, "Collect": admin, "CreateToken": admin, "ListTokens": admin, "RevokeToken": admin,
 	"Verify": admin, "Backup": admin, "Restore": admin, "RotateKey": admin,
 }
@@ -56,6 +59,7 @@ func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
 		{name: "no token"},
 		{name: "a revoked token", token: revoked},
 		{name: "a forged token", token: s.Token()[:len(s.Token())-1] + "x"},
+		{name: "a view token", token: s.NewToken("v", view, ""), role: view},
 		{name: "a read token", token: s.NewToken("r", read, ""), role: read},
 		{name: "a write token", token: s.NewToken("w", write, ""), role: write},
 		{name: "the admin token", token: s.Token(), role: admin},
@@ -73,7 +77,7 @@ func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
 				var wantHTTP int
 				if caller.role == bootstorev1.Role_ROLE_UNSPECIFIED {
 					wantCode, wantHTTP = codes.Unauthenticated, http.StatusUnauthorized
-				} else if caller.role < role || (caller.otherCluster && method.Name() != "ListClusters") {
+				} else if rank[caller.role] < rank[role] || (caller.otherCluster && method.Name() != "ListClusters") {
 					wantCode, wantHTTP = codes.PermissionDenied, http.StatusForbidden
 				}
 				code := callRPC(t, conn, method, caller.token)

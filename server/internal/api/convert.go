@@ -119,6 +119,7 @@ func tokenToProto(t storage.Token) *bootstorev1.Token {
 		Name:       t.Name,
 		Cluster:    t.Cluster,
 		Role:       bootstorev1.Role(t.Role),
+		ExpireTime: timeToProto(t.ExpireTime),
 		CreateTime: timeToProto(t.CreateTime),
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 
-	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/apierror"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/limits"
@@ -76,7 +75,12 @@ func (c *guardedCall) runUnary(
 		}
 		return c.lease.Add(ctx, c.spec.Work)
 	}
-	return handler(service, c.handlerContext(ctx), receive, nil)
+	reply, err := handler(service, c.handlerContext(ctx), receive, nil)
+	if err != nil {
+		return nil, err
+	}
+	c.redact(c.caller, reply)
+	return reply, nil
 }
 
 // recoverInto turns a panic into an error, so that it ends only its call. It must be deferred.
@@ -145,7 +149,7 @@ func (c *guardedCall) receive(ctx context.Context, request any, decodeLocal func
 	if err != nil {
 		return err
 	}
-	return c.authorize(request)
+	return c.authorize(c.caller)
 }
 
 // receiveFromWire checks the role, the size and the number of items, each before the step that it protects.
@@ -159,7 +163,7 @@ func (c *guardedCall) receiveFromWire(ctx context.Context, request proto.Message
 	}
 	// A small request is read even without the role, so that the audit log can say what it was for.
 	if size > rpc.SmallRequest {
-		if err := c.caller.Authorize(c.spec.Role, c.caller.Cluster); err != nil {
+		if err := c.caller.AuthorizeSomewhere(c.spec.Role); err != nil {
 			return err
 		}
 	}
@@ -198,21 +202,6 @@ func (c *guardedCall) decode(ctx context.Context, data []byte, request proto.Mes
 		return errdefs.Invalid.Errorf("the request is not a valid %s", request.ProtoReflect().Descriptor().Name())
 	}
 	return nil
-}
-
-// authorize checks the caller's role in the request's cluster. A request without one is for all clusters.
-func (c *guardedCall) authorize(request any) error {
-	cluster := ""
-	switch request := request.(type) {
-	case *bootstorev1.ListClustersRequest:
-		cluster = c.caller.Cluster // The handler lists only the caller's own cluster.
-	case interface{ GetCluster() string }:
-		cluster = request.GetCluster()
-	}
-	if c.spec.NeedsAllClusters {
-		cluster = ""
-	}
-	return c.caller.Authorize(c.spec.Role, cluster)
 }
 
 // finish counts, logs and audits the outcome of a call, and returns its error as a gRPC status.

@@ -9,14 +9,26 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bootstore/bootstore/server/internal/admission"
+	"github.com/bootstore/bootstore/server/internal/authn"
 )
 
+// runStream runs the handler of a stream until the caller's token expires.
 func (c *guardedCall) runStream(handler grpc.StreamHandler, service any, stream grpc.ServerStream) (err error) {
 	defer recoverInto(&err)
 	if err := c.admit(stream.Context()); err != nil {
 		return err
 	}
-	return handler(service, &guardedStream{ServerStream: stream, ctx: c.handlerContext(stream.Context()), call: c})
+	ctx := stream.Context()
+	if expiry := c.caller.ExpireTime; !expiry.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, expiry, authn.ErrExpired)
+		defer cancel()
+	}
+	err = handler(service, &guardedStream{ServerStream: stream, ctx: c.handlerContext(ctx), call: c})
+	if err != nil && errors.Is(context.Cause(ctx), authn.ErrExpired) {
+		return authn.ErrExpired
+	}
+	return err
 }
 
 // guardedStream checks and charges every message of a stream.
@@ -39,7 +51,11 @@ func (s *guardedStream) RecvMsg(request any) error {
 	if errors.Is(err, io.EOF) && isFirst && !c.spec.IsPublic() {
 		return errNoRequest
 	}
-	if err != nil || !isFirst {
+	if err != nil {
+		return err
+	}
+	if !isFirst {
+		_, err := s.checkAgain()
 		return err
 	}
 	if !c.takesManyRequests {
@@ -48,14 +64,23 @@ func (s *guardedStream) RecvMsg(request any) error {
 	return c.lease.Add(s.ctx, c.spec.Work)
 }
 
-// SendMsg checks the token again, so that a revoked one gets nothing more. It returns once the reply
-// is written, and the lease then holds only the call's work.
+// checkAgain returns the caller as it is now, so that one who has lost its access sends and gets nothing more.
+func (s *guardedStream) checkAgain() (authn.Identity, error) {
+	caller, err := s.call.authenticate(s.ctx)
+	if err != nil {
+		return authn.Identity{}, err
+	}
+	return caller, s.call.authorize(caller)
+}
+
+// SendMsg returns once the reply is written, and the lease then holds only the call's work.
 func (s *guardedStream) SendMsg(reply any) error {
 	c := s.call
-	if _, err := c.authenticate(s.ctx); err != nil {
+	caller, err := s.checkAgain()
+	if err != nil {
 		return err
 	}
-	var err error
+	c.redact(caller, reply)
 	if c.local != nil {
 		err = s.ServerStream.SendMsg(reply)
 	} else {

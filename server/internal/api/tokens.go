@@ -4,25 +4,49 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/server/internal/authn"
 	"github.com/bootstore/bootstore/storage"
 )
 
+const maxTTL = 100 * 366 * 24 * time.Hour
+
 // CreateToken implements the RPC.
 func (s *Service) CreateToken(ctx context.Context, req *bootstorev1.CreateTokenRequest) (*bootstorev1.Token, error) {
-	id := storage.TokenID{Cluster: req.GetCluster(), Name: req.GetName()}
-	token, secret, err := s.Authority.Issue(ctx, authn.Identity{TokenID: id, Role: req.GetRole()})
+	expiry, err := expiryAfter(req.GetTtl())
+	if err != nil {
+		return nil, err
+	}
+	token, secret, err := s.Authority.Issue(ctx, callerOf(ctx), authn.Identity{
+		TokenID:    storage.TokenID{Cluster: req.GetCluster(), Name: req.GetName()},
+		Role:       req.GetRole(),
+		ExpireTime: expiry,
+	})
 	if err != nil {
 		return nil, err
 	}
 	reply := tokenToProto(token)
 	reply.Secret = &secret
 	return reply, nil
+}
+
+// expiryAfter returns when a new token ends, or the zero time if it has no ttl.
+func expiryAfter(ttl *durationpb.Duration) (time.Time, error) {
+	if ttl == nil {
+		return time.Time{}, nil
+	}
+	if !ttl.IsValid() || ttl.AsDuration() <= 0 || ttl.AsDuration() > maxTTL {
+		return time.Time{}, errdefs.Invalid.Errorf(
+			"a ttl must be above 0 and at most 100 years: leave it out for a token that does not expire")
+	}
+	return time.Now().Add(ttl.AsDuration()), nil
 }
 
 // ListTokens implements the RPC.

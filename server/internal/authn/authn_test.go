@@ -48,7 +48,7 @@ func identity(cluster string, role bootstorev1.Role) authn.Identity {
 }
 
 func issue(t *testing.T, authority authn.Authority, id authn.Identity) string {
-	_, bearer, err := authority.Issue(t.Context(), id)
+	_, bearer, err := authority.Issue(t.Context(), authn.Admin, id)
 	require.NoError(t, err)
 	return bearer
 }
@@ -121,7 +121,7 @@ func TestTokensFromFilesCannotBeIssuedOrRevoked(t *testing.T) {
 	authority := newAuthority(t)
 	require.Equal(t, []authn.Identity{authn.Admin, authn.Writer}, authority.BuiltIn())
 	for _, id := range authority.BuiltIn() {
-		_, _, err := authority.Issue(t.Context(), id)
+		_, _, err := authority.Issue(t.Context(), authn.Admin, id)
 		require.ErrorIs(t, err, errdefs.Exists)
 		require.ErrorIs(t, authority.Revoke(t.Context(), id.TokenID), errdefs.Refused)
 	}
@@ -130,7 +130,7 @@ func TestTokensFromFilesCannotBeIssuedOrRevoked(t *testing.T) {
 func TestATokenNeedsAKnownRole(t *testing.T) {
 	authority := newAuthority(t)
 	for _, role := range []bootstorev1.Role{bootstorev1.Role_ROLE_UNSPECIFIED, 99} {
-		_, _, err := authority.Issue(t.Context(), identity("", role))
+		_, _, err := authority.Issue(t.Context(), authn.Admin, identity("", role))
 		require.ErrorIs(t, err, errdefs.Invalid)
 	}
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
@@ -16,13 +19,15 @@ import (
 var (
 	errNoToken = errdefs.Unauthenticated.Errorf(
 		"no token: send `Authorization: Bearer TOKEN`; the first is in the server's admin.token file")
-	errBadToken = errdefs.Unauthenticated.Errorf("the token is unknown or revoked")
+	errBadToken = errdefs.Unauthenticated.Errorf("the token is unknown, expired or revoked")
+	// ErrExpired refuses a token that has expired, and ends its streams.
+	ErrExpired = errdefs.Unauthenticated.Errorf("the token has expired")
 )
 
 // TokenStore keeps the tokens that were issued.
 type TokenStore interface {
 	// Create stores a token under an id that is not in use.
-	Create(ctx context.Context, id storage.TokenID, role int32, proof []byte) (storage.Token, error)
+	Create(ctx context.Context, token storage.Token) (storage.Token, error)
 	// Get returns the token with this id if it matches, and else errdefs.NotFound.
 	Get(ctx context.Context, id storage.TokenID, matches func(storage.Token) bool) (storage.Token, error)
 	// Revoke ends a token for good.
@@ -50,10 +55,13 @@ func (a Authority) BuiltIn() []Identity {
 	return []Identity{Admin, Writer}
 }
 
-// Issue creates a token and returns it with its bearer form, which cannot be had again.
-func (a Authority) Issue(ctx context.Context, id Identity) (storage.Token, string, error) {
-	if id.Role < bootstorev1.Role_ROLE_READ || id.Role > bootstorev1.Role_ROLE_ADMIN {
-		return storage.Token{}, "", errdefs.Invalid.Errorf("the role must be ROLE_READ, ROLE_WRITE or ROLE_ADMIN")
+// Issue creates a token for an admin of its cluster. It returns it with its bearer form, which cannot be had again.
+func (a Authority) Issue(ctx context.Context, creator, id Identity) (storage.Token, string, error) {
+	if !slices.Contains(roles, id.Role) {
+		return storage.Token{}, "", errdefs.Invalid.Errorf("the role must be ROLE_VIEW, ROLE_READ, ROLE_WRITE or ROLE_ADMIN")
+	}
+	if err := checkLifetime(creator, id); err != nil {
+		return storage.Token{}, "", err
 	}
 	if id.Name == Admin.Name || id.Name == Writer.Name {
 		err := errdefs.Exists.Errorf("the name %q belongs to a token from a file: choose another", id.Name)
@@ -62,12 +70,25 @@ func (a Authority) Issue(ctx context.Context, id Identity) (storage.Token, strin
 	secret := make([]byte, secretSize)
 	rand.Read(secret)
 	bearer := formatToken(id.TokenID, secret)
-	role := int32(id.Role)
-	token, err := a.Store.Create(ctx, id.TokenID, role, a.proof(role, bearer))
+	token := storage.Token{TokenID: id.TokenID, Role: int32(id.Role), ExpireTime: id.ExpireTime}
+	token.Proof = a.proof(token, bearer)
+	token, err := a.Store.Create(ctx, token)
 	if err != nil {
 		return storage.Token{}, "", err
 	}
 	return token, bearer, nil
+}
+
+// checkLifetime refuses a token that would outlive its creator, who could else escape its own expiry.
+func checkLifetime(creator, created Identity) error {
+	if creator.ExpireTime.IsZero() {
+		return nil
+	}
+	if created.ExpireTime.IsZero() || created.ExpireTime.After(creator.ExpireTime) {
+		return errdefs.Forbidden.Errorf("a token cannot outlive the one that creates it: give a ttl of less than %s",
+			time.Until(creator.ExpireTime).Truncate(time.Second))
+	}
+	return nil
 }
 
 // Revoke ends a token that was issued.
@@ -123,7 +144,7 @@ func (a Authority) authenticateIssued(ctx context.Context, id storage.TokenID, b
 		return Identity{}, err
 	}
 	token, err := a.Store.Get(ctx, id, func(stored storage.Token) bool {
-		return hmac.Equal(stored.Proof, a.proof(stored.Role, bearer))
+		return hmac.Equal(stored.Proof, a.proof(stored, bearer))
 	})
 	if errors.Is(err, errdefs.NotFound) {
 		return Identity{}, errBadToken
@@ -131,11 +152,22 @@ func (a Authority) authenticateIssued(ctx context.Context, id storage.TokenID, b
 	if err != nil {
 		return Identity{}, err
 	}
-	return Identity{TokenID: id, Role: bootstorev1.Role(token.Role)}, nil
+	if !token.ExpireTime.IsZero() && !time.Now().Before(token.ExpireTime) {
+		return Identity{}, ErrExpired
+	}
+	return Identity{TokenID: id, Role: bootstorev1.Role(token.Role), ExpireTime: token.ExpireTime}, nil
 }
 
-// proof is what the store keeps of a token. It covers the role, so that write access to the backend cannot raise that.
-func (a Authority) proof(role int32, bearer string) []byte {
-	message := append([]byte{byte(role)}, bearer...)
-	return a.Keys().Token.AppendMAC(nil, message)
+// proof is what the store keeps of a token. It covers the role and the expiry, so that write access to the backend
+// can change neither. It is stored data.
+//
+// The message is the role, the expiry and the bearer token. A token that needs no expiry has none in it, unless its
+// role is view: a replica that does not know that role would rank it above admin, and so must fail to match it.
+func (a Authority) proof(token storage.Token, bearer string) []byte {
+	message := []byte{byte(token.Role)}
+	if !token.ExpireTime.IsZero() || bootstorev1.Role(token.Role) == bootstorev1.Role_ROLE_VIEW {
+		message = append(message, 0) // No bearer token begins so.
+		message = binary.BigEndian.AppendUint64(message, uint64(token.ExpireTime.UnixMilli()))
+	}
+	return a.Keys().Token.AppendMAC(nil, append(message, bearer...))
 }

@@ -5,7 +5,7 @@ package authn
 
 import (
 	"context"
-	"strings"
+	"time"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
@@ -15,7 +15,7 @@ import (
 // Authenticator finds out who a caller is.
 type Authenticator interface {
 	// Authenticate returns the caller that the value of an Authorization header stands for.
-	// A missing, unknown or revoked token gets errdefs.Unauthenticated.
+	// A missing, unknown, expired or revoked token gets errdefs.Unauthenticated.
 	Authenticate(ctx context.Context, authorization string) (Identity, error)
 }
 
@@ -23,6 +23,8 @@ type Authenticator interface {
 type Identity struct {
 	storage.TokenID
 	Role bootstorev1.Role
+	// ExpireTime is when the caller's token ends. It is zero if that does not expire.
+	ExpireTime time.Time
 }
 
 // Admin is the caller with the token in admin.token. That token derives from the key file,
@@ -33,20 +35,27 @@ var Admin = Identity{TokenID: storage.TokenID{Name: "admin"}, Role: bootstorev1.
 // With it a reconciler can refill a store that has lost its tokens too.
 var Writer = Identity{TokenID: storage.TokenID{Name: "file-writer"}, Role: bootstorev1.Role_ROLE_WRITE}
 
-// Authorize fails unless the caller has at least this role in the cluster. The cluster "" means all clusters.
+// Has reports whether the caller has at least this role in the cluster. The cluster "" means all clusters.
+func (id Identity) Has(role bootstorev1.Role, cluster string) bool {
+	return (id.Cluster == "" || id.Cluster == cluster) && includes(id.Role, role)
+}
+
+// Authorize is Has with an error that says what is missing.
 func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
-	if id.Cluster != "" && id.Cluster != cluster {
+	switch {
+	case id.Has(role, cluster):
+		return nil
+	case id.Cluster != "" && id.Cluster != cluster:
 		return errdefs.Forbidden.Errorf("token %q is only for cluster %q", id.Name, id.Cluster)
-	}
-	if id.Role < role {
+	default:
 		return errdefs.Forbidden.Errorf("token %q has the role %s, and this needs %s",
 			id.Name, roleName(id.Role), roleName(role))
 	}
-	return nil
 }
 
-func roleName(role bootstorev1.Role) string {
-	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
+// AuthorizeSomewhere fails unless the caller has at least this role in some cluster.
+func (id Identity) AuthorizeSomewhere(role bootstorev1.Role) error {
+	return id.Authorize(role, id.Cluster)
 }
 
 // Tenant returns whose share of the server a caller uses. All tokens of one cluster have one share,

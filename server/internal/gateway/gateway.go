@@ -2,7 +2,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -90,8 +89,7 @@ func (g *gateway) admit(next runtime.HandlerFunc) runtime.HandlerFunc {
 			lease:          lease,
 			isStream:       route.isStream,
 		}
-		// If the path names no cluster, the guard checks the one in the request.
-		denied := caller.Authorize(route.spec.Role, cmp.Or(pathParams["cluster"], caller.Cluster))
+		denied := authorizePath(caller, route.spec, pathParams["cluster"])
 		call := &rpc.LocalCall{Peer: r.RemoteAddr, Lease: lease, Denied: denied}
 		admitted, err := e.prepare(r, route, call)
 		if err != nil {
@@ -100,6 +98,14 @@ func (g *gateway) admit(next runtime.HandlerFunc) runtime.HandlerFunc {
 		}
 		next(e, admitted, pathParams)
 	}
+}
+
+// authorizePath checks what the path alone shows. If that names no cluster, the guard checks the one in the request.
+func authorizePath(caller authn.Identity, spec rpc.Spec, cluster string) error {
+	if cluster == "" {
+		return caller.AuthorizeSomewhere(spec.Role)
+	}
+	return caller.Authorize(spec.Role, cluster)
 }
 
 // prepare returns the request for the generated handler. It has a buffered body, or none if the call is denied.

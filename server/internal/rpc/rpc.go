@@ -12,7 +12,7 @@ import (
 
 // Spec is what one RPC requires.
 type Spec struct {
-	// Role is the least role that the caller needs in the request's cluster.
+	// Role is the least role that the caller needs in the request's cluster. For view, see also viewable.
 	Role bootstorev1.Role
 	// NeedsAllClusters says that a token for one cluster is not enough, even for that cluster.
 	NeedsAllClusters bool
@@ -25,6 +25,7 @@ type Spec struct {
 }
 
 const (
+	view  = bootstorev1.Role_ROLE_VIEW
 	read  = bootstorev1.Role_ROLE_READ
 	write = bootstorev1.Role_ROLE_WRITE
 	admin = bootstorev1.Role_ROLE_ADMIN
@@ -57,31 +58,31 @@ func Public(name string) Spec {
 // specs has one row for each RPC in service.proto.
 var specs = map[string]Spec{
 	"PutCluster":   {Role: write, Body: small},
-	"GetCluster":   {Role: read, Body: small},
-	"ListClusters": {Role: read, Body: small},
+	"GetCluster":   {Role: view, Body: small},
+	"ListClusters": {Role: view, Body: small},
 	// It revokes tokens, which a writer of the cluster must not be able to do to its admin.
 	"ReleaseCluster": {Role: write, NeedsAllClusters: true, Body: small},
 
 	"DeleteCluster": {Role: admin, Body: small, Class: admission.Maintenance, Work: admission.MaintenanceCost},
-	"GetUsage":      {Role: read, Body: small},
+	"GetUsage":      {Role: view, Body: small},
 
 	"PutUserData":    {Role: write, Body: payload},
 	"GetUserData":    {Role: read, Body: small},
-	"GetPool":        {Role: read, Body: small},
+	"GetPool":        {Role: view, Body: small},
 	"UpdatePool":     {Role: write, Body: small},
-	"ListPools":      {Role: read, Body: small},
+	"ListPools":      {Role: view, Body: small},
 	"DeletePool":     {Role: write, Body: small},
 	"ApplyPools":     {Role: write, Body: batch},
-	"ResolvePools":   {Role: read, Body: poolNames},
+	"ResolvePools":   {Role: view, Body: poolNames},
 	"ReportDelivery": {Role: write, Body: reports},
 
-	"ListRevisions": {Role: read, Body: small},
+	"ListRevisions": {Role: view, Body: small},
 	"RollbackPool":  {Role: write, Body: small},
 	"PrunePool":     {Role: write, Body: small},
 
 	"PromoteRollout": {Role: write, Body: small},
 	"AbortRollout":   {Role: write, Body: small, Class: admission.Urgent},
-	"ListBoots":      {Role: read, Body: small},
+	"ListBoots":      {Role: view, Body: small},
 
 	"GetBootLink": {Role: read, Body: small},
 	"GetStub":     {Role: read, Body: small},
@@ -91,7 +92,7 @@ var specs = map[string]Spec{
 	"GetBlob": {Role: read, Body: small},
 	"Collect": {Role: admin, Body: small, Class: admission.Maintenance, Work: admission.MaintenanceCost},
 
-	"Watch": {Role: read, Body: small, Class: admission.Watch},
+	"Watch": {Role: view, Body: small, Class: admission.Watch},
 
 	"Verify":    {Role: admin, Body: small, Class: admission.Maintenance, Work: admission.MaintenanceCost},
 	"Backup":    {Role: admin, Body: small, Class: admission.Maintenance, Work: admission.MaintenanceCost},
@@ -114,7 +115,7 @@ func MustLookup(name string) Spec {
 }
 
 // Audited reports whether each call gets a line in the audit log.
-func (s Spec) Audited() bool { return s.Role > read }
+func (s Spec) Audited() bool { return s.Role == write || s.Role == admin }
 
 // IsPublic reports whether a call needs no token.
 func (s Spec) IsPublic() bool { return s.Role == bootstorev1.Role_ROLE_UNSPECIFIED }

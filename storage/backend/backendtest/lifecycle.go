@@ -38,7 +38,7 @@ func (f *fixture) overwriteWith(file []byte) {
 func (f *fixture) createToken(cluster string) storage.TokenID {
 	f.t.Helper()
 	id := storage.TokenID{Cluster: cluster, Name: "t"}
-	_, err := f.Tokens.Create(f.t.Context(), id, 1, []byte("proof of "+id.String()))
+	_, err := f.Tokens.Create(f.t.Context(), storage.Token{TokenID: id, Role: 1, Proof: []byte("proof of " + id.String())})
 	require.NoError(f.t, err)
 	return id
 }

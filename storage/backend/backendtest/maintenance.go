@@ -84,7 +84,7 @@ var maintenanceTests = map[string]func(*fixture){
 
 	"a restore undoes no revocation": func(f *fixture) {
 		id, link := storage.TokenID{Name: "t"}, f.put("a", []byte("one")).Link()
-		_, err := f.Tokens.Create(f.t.Context(), id, 1, []byte("proof"))
+		_, err := f.Tokens.Create(f.t.Context(), storage.Token{TokenID: id, Role: 1, Proof: []byte("proof")})
 		require.NoError(f.t, err)
 		file := f.backup()
 		f.revoke(0)

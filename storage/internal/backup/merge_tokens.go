@@ -3,6 +3,7 @@ package backup
 import (
 	"bytes"
 	"fmt"
+	"maps"
 
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	"github.com/bootstore/bootstore/storage/backend"
@@ -12,6 +13,7 @@ import (
 )
 
 // mergeTokens adds the backup's tokens. A token that either side has revoked stays revoked.
+// One that has expired counts as absent, on either side.
 func (m *merger) mergeTokens(backup *txn.Reader) error {
 	if keys := m.options.Keys; keys != nil && !bytes.Equal(keys.Token.Fingerprint(), m.Header.Keys().Token.Fingerprint()) {
 		return nil // none of them would work here
@@ -24,6 +26,9 @@ func (m *merger) mergeTokens(backup *txn.Reader) error {
 	if err != nil {
 		return err
 	}
+	hasExpired := func(_ string, token *recordv1.Token) bool { return records.HasExpired(token, m.tx.Now) }
+	maps.DeleteFunc(stored, hasExpired)
+	maps.DeleteFunc(saved, hasExpired)
 	for name, token := range stored {
 		if m.saved[schema.RevokedTokenKey(token.GetProof())] != nil {
 			records.RevokeToken(m.tx, name, token)

@@ -8,6 +8,11 @@ import (
 	"github.com/bootstore/bootstore/storage/internal/txn"
 )
 
+// HasExpired reports whether a token, which may be nil, has ended by itself at the time now.
+func HasExpired(token *recordv1.Token, now int64) bool {
+	return token.GetExpireTime() != 0 && token.GetExpireTime() <= now
+}
+
 // RevokeToken deletes a token, and leaves a tombstone that keeps a restore from bringing it back.
 // Name is the name of the token's record.
 func RevokeToken(tx *txn.Tx, name string, token *recordv1.Token) {
