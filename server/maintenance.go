@@ -14,7 +14,11 @@ import (
 	"github.com/bootstore/bootstore/server/internal/reload"
 )
 
-const fetchSaveInterval = 5 * time.Second
+const (
+	fetchSaveInterval = 5 * time.Second
+	// maxPoolsPerFetchSave keeps a boot of a whole fleet from rewriting every pool's record again and again.
+	maxPoolsPerFetchSave = 2000
+)
 
 // errStoreUnusable ends a server that started while Redis was down, for a cause that would have ended its start.
 var errStoreUnusable = errors.New("cannot open the store")
@@ -30,7 +34,7 @@ func (s *Server) startMaintenance() {
 		}
 		s.followKeyFile()
 	})
-	s.runEvery(fetchSaveInterval, s.saveFetches)
+	s.runEvery(fetchSaveInterval, func() { s.saveFetches(maxPoolsPerFetchSave) })
 	s.runEvery(silenceCheckInterval, s.abortSilentRollouts)
 	s.startCollection()
 }
@@ -88,10 +92,10 @@ func (s *Server) collectAll() (int, error) {
 }
 
 // saveFetches writes the counts of boot fetches to the store. It also works during shutdown.
-func (s *Server) saveFetches() {
+func (s *Server) saveFetches(maxPools int) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.lifetime), fetchSaveInterval)
 	defer cancel()
-	if err := s.store.Links.SaveFetches(ctx); err != nil {
+	if err := s.store.Links.SaveFetches(ctx, maxPools); err != nil {
 		s.config.Logger.Warn("the counts of boot fetches are not saved yet", "error", err)
 	}
 }

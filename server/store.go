@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 
 	"github.com/bootstore/bootstore/internal/policy"
@@ -48,7 +49,7 @@ func (s *Server) openStore() error {
 }
 
 func (s *Server) closeStore() error {
-	s.saveFetches()
+	s.saveFetches(math.MaxInt)
 	s.store.Close()
 	return nil
 }

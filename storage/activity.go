@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -111,7 +112,8 @@ func (a *activityCounter) add(id poolID, content digest.Digest, added counts) {
 			return
 		}
 	}
-	pools[id.pool] = append(entries, contentCounts{content: content, counts: added})
+	// The name may be part of a much longer text, which must not stay in memory with it.
+	pools[strings.Clone(id.pool)] = append(entries, contentCounts{content: content, counts: added})
 }
 
 func (a *activityCounter) fetchesOf(pool records.Pool) Fetches {
@@ -127,12 +129,35 @@ func (a *activityCounter) clusters() []string {
 	return slices.Collect(maps.Keys(a.unsaved))
 }
 
-// take removes a cluster's counts and returns them.
-func (a *activityCounter) take(cluster string) map[string]poolCounts {
+// somePools returns up to limit of a cluster's pools that have unsaved counts, picked by chance.
+func (a *activityCounter) somePools(cluster string, limit int) []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	taken := a.unsaved[cluster]
-	delete(a.unsaved, cluster)
+	var poolNames []string
+	for name := range a.unsaved[cluster] {
+		if len(poolNames) == limit {
+			break
+		}
+		poolNames = append(poolNames, name)
+	}
+	return poolNames
+}
+
+// take removes the counts of some pools and returns them.
+func (a *activityCounter) take(cluster string, poolNames []string) map[string]poolCounts {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	pools := a.unsaved[cluster]
+	taken := map[string]poolCounts{}
+	for _, name := range poolNames {
+		if entries, found := pools[name]; found {
+			taken[name] = entries
+			delete(pools, name)
+		}
+	}
+	if len(pools) == 0 {
+		delete(a.unsaved, cluster)
+	}
 	return taken
 }
 
@@ -140,24 +165,35 @@ func (l *links) CountFetch(link bootlink.Link, content digest.Digest) {
 	l.activity.add(poolID{link.Cluster, link.Pool}, content, counts{fetches: 1, lastFetchTime: l.db.Now()})
 }
 
-func (l *links) SaveFetches(ctx context.Context) error {
+func (l *links) SaveFetches(ctx context.Context, maxPools int) error {
 	var failures []error
 	for _, cluster := range l.activity.clusters() {
 		if l.ready(cluster) != nil {
 			continue
 		}
-		err := l.saveActivity(ctx, cluster)
+		poolNames := l.activity.somePools(cluster, maxPools)
+		maxPools -= len(poolNames)
+		err := l.saveActivity(ctx, cluster, poolNames...)
 		failures = append(failures, err)
-		if err != nil && !errors.Is(err, errdefs.Damaged) {
+		if maxPools == 0 || err != nil && !errors.Is(err, errdefs.Damaged) {
 			break
 		}
 	}
 	return errors.Join(failures...)
 }
 
-// saveActivity adds a cluster's unsaved counts to its pools and revisions. Only failed boots cause an event.
-func (c *core) saveActivity(ctx context.Context, cluster string) error {
-	unsaved := c.activity.take(cluster)
+// saveActivity adds the unsaved counts of some pools to them and their revisions. Only failed boots cause an event.
+func (c *core) saveActivity(ctx context.Context, cluster string, poolNames ...string) error {
+	for step := range slices.Chunk(poolNames, txn.StepSize) {
+		if err := c.saveCounts(ctx, cluster, c.activity.take(cluster, step)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// saveCounts puts the counts back if it fails.
+func (c *core) saveCounts(ctx context.Context, cluster string, unsaved map[string]poolCounts) error {
 	if len(unsaved) == 0 {
 		return nil
 	}
@@ -165,7 +201,8 @@ func (c *core) saveActivity(ctx context.Context, cluster string) error {
 
 	err := c.db.Write(ctx, cluster, options, func(tx *txn.Tx) error {
 		for name, entries := range unsaved {
-			if err := addActivity(tx, name, entries); err != nil {
+			// A damaged pool loses its counts, or it would hold up those of the others for good.
+			if err := addActivity(tx, name, entries); err != nil && !errors.Is(err, errdefs.Damaged) {
 				return err
 			}
 		}

@@ -26,8 +26,8 @@ type Links interface {
 	CheckUnspent(ctx context.Context, link bootlink.Link) error
 	// CountFetch notes in memory that a machine fetched this content through a link.
 	CountFetch(link bootlink.Link, content digest.Digest)
-	// SaveFetches adds this replica's counts to the pools and their revisions.
-	SaveFetches(ctx context.Context) error
+	// SaveFetches adds this replica's counts to up to maxPools pools, picked by chance, and to their revisions.
+	SaveFetches(ctx context.Context, maxPools int) error
 	// RevokeRevision ends the links that are pinned to a revision's content, after the overlap.
 	RevokeRevision(ctx context.Context, cluster, pool string, number uint32, overlap time.Duration) (Pool, error)
 	// Revoke ends all links of a pool after the overlap. It also does so for a pool that is deleted, or that the

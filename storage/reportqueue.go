@@ -147,25 +147,24 @@ func (q *reportQueue) saveAll() error {
 	group.SetLimit(backend.Partitions)
 	for cluster, byPool := range byCluster {
 		group.Go(func() error {
-			err := q.saveCluster(ctx, cluster, byPool)
-			q.finish(cluster, byPool, err != nil)
-			return cmp.Or(err, q.saveActivity(ctx, cluster))
+			done, err := q.saveCluster(ctx, cluster, byPool)
+			q.finish(cluster, byPool, done)
+			return cmp.Or(err, q.saveActivity(ctx, cluster, slices.Collect(maps.Keys(byPool))...))
 		})
 	}
 	return group.Wait()
 }
 
-// finish frees the room of saved reports, or puts them back. To save a report twice changes nothing.
-func (q *reportQueue) finish(cluster string, byPool map[string][]queuedBoot, failed bool) {
+// finish frees the room of the reports that are done, and puts the others back. To save a report twice changes nothing.
+func (q *reportQueue) finish(cluster string, byPool map[string][]queuedBoot, done map[string]int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for name, boots := range byPool {
 		id := poolID{cluster, name}
-		if failed {
-			q.waiting[id] = append(boots, q.waiting[id]...)
-			continue
+		if rest := boots[done[name]:]; len(rest) > 0 {
+			q.waiting[id] = slices.Concat(rest, q.waiting[id])
 		}
-		for _, boot := range boots {
+		for _, boot := range boots[:done[name]] {
 			q.poolBytes[id] -= boot.size()
 			q.totalBytes -= boot.size()
 		}
@@ -175,30 +174,41 @@ func (q *reportQueue) finish(cluster string, byPool map[string][]queuedBoot, fai
 	}
 }
 
-func (q *reportQueue) saveCluster(ctx context.Context, cluster string, byPool map[string][]queuedBoot) error {
+// saveCluster returns how many of each pool's first reports are done, also with an error.
+// So a queue that takes longer to save than one attempt may last still gets shorter.
+func (q *reportQueue) saveCluster(ctx context.Context, cluster string, byPool map[string][]queuedBoot) (map[string]int, error) {
+	done := map[string]int{}
 	r := q.db.Unpinned(ctx, cluster)
 	keys := schema.KeysOf(slices.Collect(maps.Keys(byPool)), schema.PoolKey)
 	if err := r.Prefetch(append(keys, schema.ClusterKey)...); err != nil {
-		return err
+		return done, err
 	}
 	var entries []bootlog.Entry
 	for name, boots := range byPool {
 		wanted, err := wantedEntries(r, name, boots)
 		if err != nil {
-			return err
+			return done, err
+		}
+		if len(wanted) == 0 {
+			done[name] = len(boots)
 		}
 		entries = append(entries, wanted...)
 	}
-	return q.bootLog.Append(ctx, cluster, entries, func(ended bootlog.Entry) {
+	saved, err := q.bootLog.Append(ctx, cluster, entries, func(ended bootlog.Entry) {
 		outcome := counts{succeeded: 1}
 		if ended.Boot.GetFailed() {
 			outcome = counts{failed: 1}
 		}
 		q.activity.add(poolID{cluster, ended.Pool}, ended.Content, outcome)
 	})
+	for _, entry := range entries[:saved] {
+		done[entry.Pool]++
+	}
+	return done, err
 }
 
 // wantedEntries gives boots their revision, and leaves out what the pool's settings do not ask for.
+// It returns an entry for each boot, or none at all.
 func wantedEntries(r *txn.Reader, name string, boots []queuedBoot) ([]bootlog.Entry, error) {
 	pool, cluster, err := records.LivePool(r, name)
 	if errors.Is(err, errdefs.NotFound) || errors.Is(err, errdefs.Damaged) {

@@ -27,7 +27,7 @@ func (h revisionReader) List(ctx context.Context, cluster, name string, before u
 		return nil, err
 	}
 	// If this fails, the list only lacks the last few seconds.
-	_ = h.saveActivity(ctx, cluster)
+	_ = h.saveActivity(ctx, cluster, name)
 	return txn.Read(ctx, h.db, cluster, func(r *txn.Reader) ([]Revision, error) {
 		pool, _, err := records.LivePool(r, name)
 		if err != nil {

@@ -51,7 +51,9 @@ type Entry struct {
 }
 
 // Append adds reports, in steps. It calls ended for each that ends a boot which had not ended before.
-func (l *Log) Append(ctx context.Context, cluster string, entries []Entry, ended func(Entry)) error {
+// It returns how many of the first entries it has saved, also with an error.
+func (l *Log) Append(ctx context.Context, cluster string, entries []Entry, ended func(Entry)) (int, error) {
+	saved := 0
 	for batch := range slices.Chunk(entries, bootsPerStep) {
 		options := txn.Options{MayBeLost: true, Priority: txn.Step}
 		for _, entry := range batch {
@@ -62,13 +64,14 @@ func (l *Log) Append(ctx context.Context, cluster string, entries []Entry, ended
 			return l.appendBatch(tx, batch)
 		})
 		if err != nil {
-			return err
+			return saved, err
 		}
+		saved += len(batch)
 		for _, entry := range endings {
 			ended(entry)
 		}
 	}
-	return nil
+	return saved, nil
 }
 
 func (l *Log) appendBatch(tx *txn.Tx, batch []Entry) (endings []Entry, err error) {
