@@ -1,169 +1,260 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bootstore/bootstore/clients/cli/internal/poolfiles"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
-	"github.com/bootstore/bootstore/internal/batching"
-	"github.com/bootstore/bootstore/internal/limits"
+	"github.com/bootstore/bootstore/internal/program"
+	"github.com/bootstore/bootstore/internal/userdata"
+	"github.com/bootstore/bootstore/internal/visible"
 )
+
+type applyOptions struct {
+	exact, force, dryRun, diff, prune, exitCode bool
+	note                                        string
+	confirm                                     func(warning string) error
+}
 
 func (l Local) apply() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply DIR",
-		Short: "Set one pool for each file in a folder",
-		Args:  argsBetween(1, 1),
-		Long: "Set one pool for each file in a folder: all, or none. Other pools are left alone.\n\n" +
-			"A pool is named after its file, without the extension. " +
-			"Hidden files, editors' backups and subfolders are skipped. " +
+		Use:   "apply DIR|FILE...",
+		Short: "Set one pool for each userData file in a folder",
+		Args:  argsBetween(1, math.MaxInt),
+		Long: "Set one pool for each userData file in a folder: all, or none. " +
+			"Other pools are left alone, unless you add --prune.\n\n" +
+			"A pool is named after its file, up to the first dot. " +
+			"Subfolders, hidden files, what " + poolfiles.IgnoreFile + " lists and what plainly is not userData " +
+			"are skipped, and listed. A FILE that you name is never skipped. " +
 			"A folder past the 64 MiB of one request is checked whole, then stored in several steps.",
 	}
-	exact := cmd.Flags().Bool("exact", false, exactHelp)
-	dryRun := cmd.Flags().Bool("dry-run", false, "show what would change, and store nothing")
-	force := cmd.Flags().Bool("force", false, forceHelp)
+	var options applyOptions
+	flags := cmd.Flags()
+	flags.BoolVar(&options.exact, "exact", false, exactHelp)
+	flags.BoolVar(&options.force, "force", false, forceHelp)
+	flags.BoolVar(&options.dryRun, "dry-run", false, "show which pools would change, and store nothing")
+	flags.BoolVar(&options.diff, "diff", false, "show which lines would change, and store nothing")
+	flags.BoolVar(&options.prune, "prune", false, "also delete the pools that have no file, after asking")
+	flags.BoolVar(&options.exitCode, "exit-code", false,
+		"with --diff or --dry-run: exit with 1 if a pool would change, and with 2 for an error")
+	program.MarkQuestion(flags, "exit-code")
+	flags.StringVarP(&options.note, "note", "m", "", noteHelp)
+	options.confirm = addYesFlag(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
-		reply, err := s.applyFolder(s.args[0], applyOptions{exact: *exact, force: *force, dryRun: *dryRun})
+		options.dryRun = options.dryRun || options.diff
+		if options.exitCode && !options.dryRun {
+			return errors.New("--exit-code needs --diff or --dry-run")
+		}
+		selection, err := s.selectFiles(options)
 		if err != nil {
 			return err
 		}
-		s.noteWarnings(reply.GetPools()...)
-		if *dryRun {
-			s.note("Dry run: nothing was stored.")
+		plan, err := s.planApply(selection, options)
+		if err != nil {
+			return err
 		}
-		return s.print(reply, writtenTable(reply.GetPools()...)...)
+		if options.dryRun {
+			return s.previewApply(plan, options)
+		}
+		return s.carryOut(plan, options)
 	})
 }
 
-type applyOptions struct{ exact, force, dryRun bool }
-
-func (s *session) applyFolder(dir string, options applyOptions) (*bootstorev1.ApplyPoolsResponse, error) {
-	files, err := s.poolFiles(dir)
-	if err != nil {
-		return nil, err
+// selectFiles returns the files that the arguments stand for, and lists what it skips.
+func (s *session) selectFiles(options applyOptions) (poolfiles.Selection, error) {
+	selection, err := poolfiles.Select(s.args...)
+	noteSkipped(s.cmd, selection)
+	switch {
+	case err != nil:
+		return selection, err
+	case slices.Contains(s.args, "-"):
+		return selection, errors.New("standard input has no name for a pool: use `bootstore put POOL`")
+	case options.prune && !selection.HasFolder:
+		return selection, errors.New("--prune needs a folder, since it deletes every pool that has no file")
+	default:
+		return selection, selection.CheckNames()
 	}
+}
+
+func noteSkipped(cmd *cobra.Command, selection poolfiles.Selection) {
+	for _, skipped := range selection.Skipped {
+		cmd.PrintErrf("Skipped %q: %s.\n", skipped.Path, visible.Line(skipped.Reason))
+	}
+}
+
+// applyPlan is what an apply is about to do.
+type applyPlan struct {
+	files []poolfiles.File
+	// writes has one entry for each of the files.
+	writes    []*bootstorev1.PoolWrite
+	deletions []*bootstorev1.Pool
+}
+
+func (s *session) planApply(selection poolfiles.Selection, options applyOptions) (applyPlan, error) {
+	writes, err := s.readWrites(selection.Files)
+	if err != nil {
+		return applyPlan{}, err
+	}
+	plan := applyPlan{files: selection.Files, writes: writes}
+	if !options.prune {
+		return plan, s.noteSkippedPools(selection)
+	}
+	plan.deletions, err = s.planDeletions(selection)
+	return plan, err
+}
+
+func (s *session) readWrites(files []poolfiles.File) ([]*bootstorev1.PoolWrite, error) {
 	progress := s.startProgress()
 	defer progress.clear()
 	writes := make([]*bootstorev1.PoolWrite, len(files))
 	for i, file := range files {
 		progress.show("Reading file %d of %d", i+1, len(files))
-		data, err := readPayload(s.cmd, file.path)
+		data, err := readPayload(s.cmd, file.Path)
 		if err != nil {
 			return nil, err
 		}
-		writes[i] = &bootstorev1.PoolWrite{Name: file.pool, Content: &bootstorev1.PoolWrite_UserData{UserData: data}}
+		writes[i] = &bootstorev1.PoolWrite{Name: file.Pool(), Content: &bootstorev1.PoolWrite_UserData{UserData: data}}
 	}
-	var requests []*bootstorev1.ApplyPoolsRequest
-	for _, batch := range batching.Split(writes) {
-		requests = append(requests, &bootstorev1.ApplyPoolsRequest{
-			Cluster: s.cluster,
-			Pools:   batch,
-			Exact:   options.exact,
-			Force:   options.force,
-		})
-	}
-
-	// One request stores all or nothing. Several must all be checked before the first is stored.
-	checked := &bootstorev1.ApplyPoolsResponse{}
-	if options.dryRun || len(requests) > 1 {
-		for i, request := range requests {
-			progress.show("Checking %d pools, step %d of %d", len(writes), i+1, len(requests))
-			request.ValidateOnly = true
-			reply, err := s.ApplyPools(s.ctx, request)
-			if err != nil {
-				return nil, err
-			}
-			checked.Pools = append(checked.Pools, reply.GetPools()...)
-			// Files that passed the check and need no cleaning are stored without a second check.
-			if !slices.ContainsFunc(reply.GetPools(), wasCleaned) {
-				request.Exact = true
-			}
-		}
-		if options.dryRun {
-			return checked, nil
-		}
-	}
-
-	stored := &bootstorev1.ApplyPoolsResponse{}
-	for i, request := range requests {
-		progress.show("Storing %d pools, step %d of %d", len(writes), i+1, len(requests))
-		request.ValidateOnly = false
-		reply, err := s.ApplyPools(s.ctx, request)
-		if err != nil && i > 0 {
-			return nil, fmt.Errorf("only the first %d pools are stored; run this again for the rest: %w",
-				len(stored.GetPools()), err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		stored.Pools = append(stored.Pools, reply.GetPools()...)
-	}
-	// The pools that were stored without a second check have their warnings from the first.
-	warnings := map[string][]string{}
-	for _, pool := range checked.GetPools() {
-		warnings[pool.GetName()] = pool.GetWarnings()
-	}
-	for _, pool := range stored.GetPools() {
-		if len(pool.GetWarnings()) == 0 {
-			pool.Warnings = warnings[pool.GetName()]
-		}
-	}
-	return stored, nil
+	return writes, nil
 }
 
-func wasCleaned(pool *bootstorev1.Pool) bool { return len(pool.GetChanges()) > 0 }
-
-type poolFile struct{ pool, path string }
-
-// poolFiles lists the files of a folder that become pools.
-func (s *session) poolFiles(dir string) ([]poolFile, error) {
-	entries, err := os.ReadDir(dir)
+func (s *session) previewApply(plan applyPlan, options applyOptions) error {
+	pools, err := s.checkSteps(s.stepsOf(plan.writes, options))
 	if err != nil {
-		return nil, err
+		return plan.explain(err)
 	}
-	var files []poolFile
-	fileOfPool := map[string]string{}
-	for _, entry := range entries {
-		name := entry.Name()
-		path := filepath.Join(dir, name)
-		if strings.HasPrefix(name, ".") {
-			continue
-		}
-		info, err := os.Stat(path)
+	result := applyResult{pools: pools, deleted: plan.deletions}
+	if options.diff {
+		result.diff, err = s.diffOfApply(plan, pools, options.exact)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if !info.Mode().IsRegular() || isLeftoverFile(name) {
-			s.note("Skipped %q.", name)
-			continue
-		}
-		pool, _, _ := strings.Cut(name, ".")
-		if other, ok := fileOfPool[pool]; ok {
-			return nil, fmt.Errorf("%q and %q would both be pool %q: rename or remove one", other, name, pool)
-		}
-		fileOfPool[pool] = name
-		files = append(files, poolFile{pool: pool, path: path})
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s has no files to apply", dir)
+	s.noteFindings(plan, pools)
+	if slices.ContainsFunc(pools, (*bootstorev1.Pool).GetCreatedCluster) {
+		s.noteNewCluster("This would create")
 	}
-	if len(files) > limits.Pools {
-		return nil, fmt.Errorf("%s has %d files; the limit is %d pools a cluster", dir, len(files), limits.Pools)
+	if err := s.printApply(result, options); err != nil {
+		return err
 	}
-	return files, nil
+	if options.diff {
+		s.note("Nothing was stored. To store it, run this without --diff and --dry-run.")
+	} else {
+		s.note("Dry run: nothing was stored.")
+	}
+	if options.exitCode && (len(plan.deletions) > 0 || slices.ContainsFunc(pools, isChanged)) {
+		return program.NoError{}
+	}
+	return nil
 }
 
-// isLeftoverFile reports whether an editor or a file manager left the file.
-func isLeftoverFile(name string) bool {
-	for _, pattern := range []string{"*~", "#*#", "*.bak", "*.orig", "*.swp", "thumbs.db", "desktop.ini"} {
-		if ok, _ := filepath.Match(pattern, strings.ToLower(name)); ok {
-			return true
+func isChanged(pool *bootstorev1.Pool) bool { return !pool.GetUnchanged() }
+
+func (s *session) carryOut(plan applyPlan, options applyOptions) error {
+	steps := s.stepsOf(plan.writes, options)
+	// One request stores all or nothing. Several must all be checked first, and so must what a person is asked about.
+	var checked []*bootstorev1.Pool
+	if len(steps) > 1 || len(plan.deletions) > 0 {
+		var err error
+		checked, err = s.checkSteps(steps)
+		if err != nil {
+			return plan.explain(err)
 		}
 	}
-	return false
+	if len(plan.deletions) > 0 {
+		if err := options.confirm(s.deletionWarning(plan.deletions)); err != nil {
+			return err
+		}
+	}
+	pools, err := s.storeSteps(steps, checked)
+	if err != nil {
+		return plan.explain(err)
+	}
+	s.noteFindings(plan, pools)
+	s.noteWrite(options.note, pools...)
+	deleted, deleteErr := s.deletePools(plan.deletions)
+	return errors.Join(s.printApply(applyResult{pools: pools, deleted: deleted}, options), deleteErr)
+}
+
+// explain adds the file's path to an error that names its pool.
+func (p applyPlan) explain(err error) error {
+	for _, file := range p.files {
+		if strings.Contains(err.Error(), fmt.Sprintf("pool %q: ", file.Pool())) {
+			return fmt.Errorf("%s: %w", formatCell(file.Path), err)
+		}
+	}
+	return err
+}
+
+// noteFindings shows the server's warnings, and names each new pool whose file may not be userData.
+func (s *session) noteFindings(plan applyPlan, pools []*bootstorev1.Pool) {
+	s.noteWarnings(pools...)
+	guessedPaths := map[string]string{}
+	for _, file := range plan.files {
+		if file.IsGuess {
+			guessedPaths[file.Pool()] = file.Path
+		}
+	}
+	for _, pool := range pools {
+		path, isGuess := guessedPaths[pool.GetName()]
+		isNew := isChanged(pool) && pool.GetPreviousRevision() == 0
+		if isGuess && isNew && pool.GetFormat() == string(userdata.Unknown) {
+			s.note("Warning: %q is in no known format. If it is not userData, list it in %s.", path, poolfiles.IgnoreFile)
+		}
+	}
+}
+
+// applyResult is what an apply did, or would do.
+type applyResult struct {
+	pools, deleted []*bootstorev1.Pool
+	diff           string
+}
+
+func (s *session) printApply(result applyResult, options applyOptions) error {
+	reply := &bootstorev1.ApplyPoolsResponse{Pools: result.pools}
+	if s.json && (options.diff || options.prune) {
+		return s.printApplyAsJSON(reply, result)
+	}
+	if result.diff != "" {
+		if err := s.writeDiff(result.diff + "\n"); err != nil {
+			return err
+		}
+	}
+	outcome := "deleted"
+	if options.dryRun {
+		outcome = "would be deleted"
+	}
+	rows := writtenTable(result.pools...)
+	for _, pool := range result.deleted {
+		rows = append(rows, writtenRow(pool, outcome))
+	}
+	return s.print(reply, rows...)
+}
+
+// printApplyAsJSON adds the diff and the names of the deleted pools to the API's reply.
+func (s *session) printApplyAsJSON(reply *bootstorev1.ApplyPoolsResponse, result applyResult) error {
+	encoded, err := encodeReply(reply)
+	if err != nil {
+		return err
+	}
+	extended := struct {
+		Pools   json.RawMessage `json:"pools"`
+		Deleted []string        `json:"deleted"`
+		Diff    string          `json:"diff"`
+	}{Deleted: namesOf(result.deleted), Diff: result.diff}
+	if err := json.Unmarshal(encoded, &extended); err != nil {
+		return err
+	}
+	encoded, err = json.Marshal(extended)
+	if err != nil {
+		return err
+	}
+	return s.writeJSON(encoded, true)
 }

@@ -29,6 +29,9 @@ func (l Local) backup() *cobra.Command {
 	}
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		path := s.args[0]
+		if path == "-" && isTerminal(cmd.OutOrStdout()) {
+			return errors.New("a backup is binary: name a file, or pipe it on")
+		}
 		if path == "-" {
 			return s.BackupTo(s.ctx, s.cluster, cmd.OutOrStdout())
 		}
@@ -74,6 +77,7 @@ func (l Local) restore() *cobra.Command {
 		"replace the pools, cluster settings and tokens that differ from the backup's")
 	keyFile := cmd.Flags().String("backup-key-file", "", "key file that the backup was made with, if not the server's")
 	dryRun := cmd.Flags().Bool("dry-run", false, "check the backup and show what would be restored")
+	confirm := addTerminalYesFlag(cmd)
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		request := &bootstorev1.RestoreRequest{Cluster: s.cluster, Overwrite: *overwrite, ValidateOnly: *dryRun}
 		if *keyFile != "" {
@@ -82,6 +86,13 @@ func (l Local) restore() *cobra.Command {
 				return fmt.Errorf("--backup-key-file: %w", err)
 			}
 			request.KeyFile = strings.ToValidUTF8(string(text), "?")
+		}
+		if *overwrite && !*dryRun {
+			warning := fmt.Sprintf("This replaces the pools, settings and tokens of %s that differ from the backup's. "+
+				"To count them first, add --dry-run.", cmp.Or(s.cluster, "all clusters"))
+			if err := confirm(warning); err != nil {
+				return err
+			}
 		}
 		reply, err := s.sendBackup(s.args[0], request)
 		if status.Code(err) == codes.AlreadyExists {

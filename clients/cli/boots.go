@@ -21,7 +21,6 @@ func (l Local) boots() *cobra.Command {
 		Long: "List how the boots of a pool ended, or those of all pools, the latest report first. " +
 			"A failed boot's output is below its line, if the pool keeps that.\n\n" +
 			"With --follow the latest report comes last, and -o json prints one boot on each line.",
-		Example: "  bootstore boots -c demo cpu --failed --follow",
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print new reports")
 	onlyFailed := cmd.Flags().Bool("failed", false, "show only the boots that failed")

@@ -13,48 +13,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/bootstore/bootstore/clients/client"
 	"github.com/bootstore/bootstore/internal/loopback"
+	"github.com/bootstore/bootstore/internal/program"
 )
 
 // Local says where a server on this machine keeps its admin token by default.
 type Local struct{ DataDir, TokenName string }
-
-// Commands returns the client commands.
-func Commands(local Local) []*cobra.Command {
-	return []*cobra.Command{
-		local.put(),
-		local.apply(),
-		check(),
-		local.get(),
-		local.show(),
-		local.set(),
-		local.list(),
-		local.history(),
-		local.diff(),
-		local.rollback(),
-		local.rollout(),
-		local.boots(),
-		local.prune(),
-		local.delete(),
-		local.link(),
-		local.stub(),
-		local.revoke(),
-		local.watch(),
-		local.usage(),
-		local.collect(),
-		local.cluster(),
-		local.token(),
-		local.backup(),
-		local.restore(),
-		local.verify(),
-		local.key(),
-		keygen(),
-	}
-}
 
 // session is one run of a command, with its connection to the server.
 type session struct {
@@ -98,6 +64,7 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 		flags.StringVarP(&c.cluster, "cluster", "c", "", "the cluster")
 	}
 	flags.StringVarP(&c.output, "output", "o", "table", "table or json")
+	program.SetChoices(flags, "output", "table", "json")
 	flags.StringVar(&c.config.Address, "server", "", "HOST:PORT of the gRPC API (default "+client.DefaultAddress+")")
 	flags.StringVar(&c.config.CAFile, "server-ca", "",
 		"PEM certificates to trust for the server; turns TLS on for loopback too")
@@ -128,17 +95,18 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 			cluster: c.cluster,
 			json:    c.output == "json",
 		})
-		if status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "connection error") {
-			return fmt.Errorf("the server at %s is unavailable (if it uses TLS on loopback, set --server-ca): %w",
-				c.config.Address, err)
-		}
-		return err
+		return explainConnection(c.config, err)
 	}
 	return cmd
 }
 
 func (c *commonFlags) connect() (*client.Client, error) {
 	c.config.Address = cmp.Or(c.config.Address, os.Getenv("BOOTSTORE_GRPC_ADDR"), client.DefaultAddress)
+	address, err := resolveAddress(c.config)
+	if err != nil {
+		return nil, err
+	}
+	c.config.Address = address
 	if c.config.RetryFor == 0 {
 		c.config.RetryFor = -1 // To the client, 0 means its default.
 	}
@@ -163,7 +131,7 @@ func (c *commonFlags) connect() (*client.Client, error) {
 func argsBetween(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
+			return fmt.Errorf("usage: %s\nFor example:\n%s", cmd.UseLine(), cmd.Example)
 		}
 		return nil
 	}
@@ -171,11 +139,20 @@ func argsBetween(least, most int) cobra.PositionalArgs {
 
 // group returns a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	var commandNames []string
+	for _, cmd := range commands {
+		commandNames = append(commandNames, cmd.Name())
+	}
 	parent := &cobra.Command{
 		Use:   name,
 		Short: short,
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return fmt.Errorf("unknown command %q for %q: it has %s", args[0], cmd.CommandPath(), strings.Join(commandNames, ", "))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	parent.AddCommand(commands...)
 	return parent

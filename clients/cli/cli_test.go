@@ -59,7 +59,7 @@ func listRevisions(numbers ...uint32) call {
 	for _, number := range numbers {
 		reply.Revisions = append(reply.Revisions, &bootstorev1.Revision{Revision: number})
 	}
-	request := &bootstorev1.ListRevisionsRequest{Cluster: "demo", Pool: "cpu", PageSize: 2}
+	request := &bootstorev1.ListRevisionsRequest{Cluster: "demo", Pool: "cpu", PageSize: 3}
 	return call{method: "ListRevisions", request: request, reply: reply}
 }
 
@@ -113,7 +113,7 @@ func TestCommands(t *testing.T) {
 		},
 		"diff compares the current revision with the one before": {
 			command: "diff -c demo cpu",
-			calls:   []call{getUserData(0, 5, "new\n"), listRevisions(5, 2), getUserData(2, 2, "old\n")},
+			calls:   []call{getUserData(0, 5, "new\n"), listRevisions(6, 5, 2), getUserData(2, 2, "old\n")},
 			stdout:  "--- cpu@2\n+++ cpu@5\n@@ -1 +1 @@\n-old\n+new\n",
 		},
 		"diff compares a file with the current revision": {
@@ -254,7 +254,7 @@ func TestCommands(t *testing.T) {
 				reply:   &bootstorev1.Token{Secret: new("secret")},
 			}},
 			stdout: "secret\n",
-			stderr: "a write token for all clusters",
+			stderr: "the role write for all clusters",
 		},
 		"watch resumes after an outage, and fails if changes were missed": {
 			command: "watch",
@@ -308,7 +308,13 @@ func TestAMistakeIsRefusedBeforeAnyCall(t *testing.T) {
 		"revoke -c demo cpu -r 0":         "leave --revision out",
 		"set -c demo cpu --boot-output y": "not on or off",
 		"set -c demo cpu":                 "name an option",
-		"token create ci --role root":     "not read, write or admin",
+		"token create ci --role root":     "not view, read, write or admin",
+		"token create ci --ttl 0":         "more than 0",
+		"get -c demo sha256:abc":          "4 to 64 hex digits",
+		"get -c demo sha256:abcd -r 1":    "not for a digest",
+		"apply -c demo . --exit-code":     "needs --diff",
+		"apply -c demo cpu.sh --prune":    "needs a folder",
+		"link -c demo cpu --expires-in 7": "7d or 2w",
 		"collect -c demo --skip-grace":    "add --yes",
 		"list --data-dir " + t.TempDir():  "start `bootstore serve`",
 	} {
@@ -361,7 +367,7 @@ func TestApplySendsOnePoolForEachFile(t *testing.T) {
 	)
 	got := fake.run("", "apply", "-c", "demo", dir, "--dry-run")
 	require.NoError(t, got.err)
-	assert.Equal(t, "Skipped \"cpu.sh~\".\nDry run: nothing was stored.\n", got.stderr)
+	assert.Regexp(t, `^Skipped ".*/.hidden": hidden.\nSkipped ".*/cpu.sh~": left by .*\nDry run: nothing was stored.\n$`, got.stderr)
 	require.NoError(t, fake.run("", "apply", "-c", "demo", dir).err)
 
 	clashing := folderWith(t, map[string]string{"cpu.sh": "a", "cpu.yaml": "b"})

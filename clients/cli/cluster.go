@@ -11,6 +11,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/autoscaler"
+	"github.com/bootstore/bootstore/internal/program"
 )
 
 func (l Local) cluster() *cobra.Command {
@@ -58,13 +59,22 @@ func (l Local) setCluster() *cobra.Command {
 	tolerations := cmd.Flags().StringSlice("tolerations", nil, "all tolerations, each KEY or KEY=VALUE")
 	cmd.Flags().String("boot-reports", "", "whether stubs report how their boot ended: on or off")
 	cmd.Flags().String("boot-output", "", bootOutputHelp+"; a pool's own setting comes first")
+	program.SetChoices(cmd.Flags(), "boot-reports", "on", "off")
+	program.SetChoices(cmd.Flags(), "boot-output", "on", "off")
 	addAutoscalerFlags(cmd)
+	confirm := addTerminalYesFlag(cmd)
 	return l.command(cmd, oneCluster, func(s *session) error {
 		settings, err := s.getCluster()
-		if status.Code(err) == codes.NotFound {
+		isNew := status.Code(err) == codes.NotFound
+		if isNew {
 			settings = &bootstorev1.Cluster{}
 		} else if err != nil {
 			return err
+		}
+		if *region != "" && settings.GetRegion() == "" {
+			if err := confirm(fmt.Sprintf("This puts cluster %q in region %q for good.", s.cluster, *region)); err != nil {
+				return err
+			}
 		}
 		settings.Region = *region // An empty region leaves the stored one as it is.
 		if cmd.Flags().Changed("tolerations") {
@@ -91,6 +101,9 @@ func (l Local) setCluster() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if isNew {
+			s.noteNewCluster("Created")
+		}
 		return s.print(cluster, clusterTable(cluster)...)
 	})
 }
@@ -108,9 +121,12 @@ func (l Local) deleteCluster() *cobra.Command {
 			warning := fmt.Sprintf("This deletes cluster %q and its %d pools. Their following links stop working now, "+
 				"and their pinned links and stubs after the grace period.\n%s",
 				s.cluster, cluster.GetPoolCount(), launchTemplateWarning)
-			if err := confirm(warning); err != nil {
-				return err
-			}
+			err = confirm(warning)
+		} else {
+			err = askOnTerminal(cmd, fmt.Sprintf("This deletes cluster %q, which has no pools, and revokes its tokens.", s.cluster))
+		}
+		if err != nil {
+			return err
 		}
 		reply, err := s.DeleteCluster(s.ctx, &bootstorev1.DeleteClusterRequest{Cluster: s.cluster, Force: hasPools})
 		if err != nil {

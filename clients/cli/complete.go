@@ -14,13 +14,11 @@ const completionTimeout = 2 * time.Second
 // addCompletion makes the shell complete cluster and pool names from the server.
 // It ignores the server's errors, since all that a shell can do then is to offer nothing.
 func (c *commonFlags) addCompletion(cmd *cobra.Command, scope scope) {
-	formats := cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp)
 	clusters := c.completeFromServer(func(ctx context.Context, api *client.Client) []string {
 		all, _ := api.Clusters(ctx)
 		return namesOf(all)
 	})
-	// These fail only for a flag that the command does not have.
-	_ = cmd.RegisterFlagCompletionFunc("output", formats)
+	// This fails only for a flag that the command does not have.
 	_ = cmd.RegisterFlagCompletionFunc("cluster", clusters)
 	if scope != onePool {
 		return

@@ -11,6 +11,9 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/program"
+	"github.com/bootstore/bootstore/internal/userdata"
+	"github.com/bootstore/bootstore/internal/visible"
 )
 
 func (l Local) diff() *cobra.Command {
@@ -20,30 +23,59 @@ func (l Local) diff() *cobra.Command {
 		Args:  argsBetween(1, 3),
 		Long: "Compare two revisions, or a revision and a file.\n\n" +
 			"TO is by default the current revision, and FROM the one before it. " +
-			"With --file, FROM is by default the current revision.\n\n" +
+			"With --file, FROM is by default the current revision, " +
+			"and the file is cleaned as `put` would clean it.\n\n" +
 			"Files that are embedded as base64, with or without gzip, are decoded and compared line by line.",
 	}
-	raw := cmd.Flags().Bool("raw", false, "do not decode embedded files, so that patch can apply the output")
+	raw := cmd.Flags().Bool("raw", false, "neither decode embedded files nor clean the file, so that patch can apply the output")
 	file := cmd.Flags().StringP("file", "f", "", "compare with this file, or - for standard input")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 1 if the two differ, and with 2 for an error")
+	program.MarkQuestion(cmd.Flags(), "exit-code")
 	return l.command(cmd, onePool, func(s *session) error {
 		from, to, err := s.diffSides(*file)
 		if err != nil {
 			return err
 		}
-		var text string
-		if !*raw {
-			text = unifiedDiff(from.decoded(), to.decoded())
+		if *file != "" && !*raw && !bytes.Equal(from.data, to.data) {
+			to = s.asStored(to)
 		}
-		if text == "" { // The same files may be encoded in two ways.
-			text = unifiedDiff(from, to)
+		compare := readableDiff
+		if *raw {
+			compare = unifiedDiff
 		}
-		reply := &structpb.Struct{Fields: map[string]*structpb.Value{
-			"from": structpb.NewStringValue(from.name),
-			"to":   structpb.NewStringValue(to.name),
-			"diff": structpb.NewStringValue(text),
-		}}
-		return s.printRaw(reply, []byte(text))
+		text := compare(from, to)
+		if err := s.printDiff(from, to, text); err != nil {
+			return err
+		}
+		if *exitCode && text != "" {
+			return program.NoError{}
+		}
+		return nil
 	})
+}
+
+func (s *session) printDiff(from, to diffSide, text string) error {
+	if !s.json {
+		return s.writeDiff(text)
+	}
+	return s.print(&structpb.Struct{Fields: map[string]*structpb.Value{
+		"from": structpb.NewStringValue(from.name),
+		"to":   structpb.NewStringValue(to.name),
+		"diff": structpb.NewStringValue(text),
+	}})
+}
+
+// asStored returns a file as a write would store it. One that would be refused stays as it is.
+func (s *session) asStored(file diffSide) diffSide {
+	cleaned, err := userdata.Clean(file.data)
+	if err != nil {
+		return file
+	}
+	for _, change := range cleaned.Changes {
+		s.note("Before comparing, as a write would: %s.", change)
+	}
+	file.data = cleaned.Data
+	return file
 }
 
 // diffSide is one of the two things that are compared: a revision or a file.
@@ -73,48 +105,75 @@ func (s *session) diffSides(file string) (from, to diffSide, err error) {
 		if toRevision != 0 {
 			return from, to, errors.New("--file takes the place of TO")
 		}
-		to.name = file
+		to.name = formatCell(file)
 		to.data, err = readPayload(s.cmd, file)
 	} else {
-		to, err = s.revisionSide(toRevision)
+		to, err = s.revisionSide(s.poolName(), toRevision)
 	}
 	if err != nil {
 		return from, to, err
 	}
 
 	if file == "" && fromRevision == 0 {
-		fromRevision, err = s.previousRevision()
+		fromRevision, err = s.revisionBefore(to.revision)
 		if err != nil {
 			return from, to, err
 		}
 	}
-	from, err = s.revisionSide(fromRevision)
+	from, err = s.revisionSide(s.poolName(), fromRevision)
 	return from, to, err
 }
 
-// previousRevision returns the revision before the current one. Deletions and restores leave gaps in the numbers.
-func (s *session) previousRevision() (uint32, error) {
-	page, err := s.ListRevisions(s.ctx, &bootstorev1.ListRevisionsRequest{Cluster: s.cluster, Pool: s.poolName(), PageSize: 2})
+// revisionBefore returns the revision before the current one. Deletions and restores leave gaps in the numbers.
+func (s *session) revisionBefore(current uint32) (uint32, error) {
+	// The page has room for a candidate, which may come before or after the current revision.
+	page, err := s.ListRevisions(s.ctx, &bootstorev1.ListRevisionsRequest{Cluster: s.cluster, Pool: s.poolName(), PageSize: 3})
 	if err != nil {
 		return 0, err
 	}
-	if len(page.GetRevisions()) < 2 {
-		return 0, fmt.Errorf("pool %q has only one revision", s.poolName())
+	for _, revision := range page.GetRevisions() {
+		if revision.GetRevision() < current && !revision.GetCandidate() {
+			return revision.GetRevision(), nil
+		}
 	}
-	return page.GetRevisions()[1].GetRevision(), nil
+	return 0, fmt.Errorf("pool %q has only one revision", s.poolName())
 }
 
 // revisionSide loads a revision, or the current one for 0.
-func (s *session) revisionSide(revision uint32) (diffSide, error) {
-	content, err := s.getUserData(revision)
+func (s *session) revisionSide(pool string, revision uint32) (diffSide, error) {
+	content, err := s.getUserData(pool, revision)
 	if err != nil {
 		return diffSide{}, err
 	}
 	return diffSide{
-		name:     fmt.Sprintf("%s@%d", s.poolName(), content.GetRevision()),
+		name:     fmt.Sprintf("%s@%d", pool, content.GetRevision()),
 		revision: content.GetRevision(),
 		data:     content.GetUserData(),
 	}, nil
+}
+
+// readableDiff compares embedded files line by line.
+func readableDiff(from, to diffSide) string {
+	if text := unifiedDiff(from.decoded(), to.decoded()); text != "" {
+		return text
+	}
+	return unifiedDiff(from, to) // The same files may be encoded in two ways.
+}
+
+// writeDiff escapes what could steer a terminal, or hide a line on it. A file or a pipe gets the exact text.
+func (s *session) writeDiff(text string) error {
+	if !isTerminal(s.cmd.OutOrStdout()) {
+		return s.write([]byte(text))
+	}
+	var escaped []byte
+	for _, r := range text {
+		if r == '\n' || r == '\t' {
+			escaped = append(escaped, byte(r))
+		} else {
+			escaped = append(escaped, visible.Line(string(r))...)
+		}
+	}
+	return s.write(escaped)
 }
 
 func unifiedDiff(from, to diffSide) string {

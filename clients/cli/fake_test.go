@@ -22,6 +22,7 @@ import (
 	"github.com/bootstore/bootstore/clients/cli"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/limits"
+	"github.com/bootstore/bootstore/internal/program"
 )
 
 // call is a request that the fake server expects, and its answer.
@@ -131,8 +132,9 @@ type result struct {
 
 // run runs a command against the fake server. Its standard input is stdin, and is not a terminal.
 func (f *fakeServer) run(stdin string, args ...string) result {
-	root := &cobra.Command{Use: "bootstore", SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(cli.Commands(cli.Local{DataDir: f.dataDir, TokenName: "admin.token"})...)
+	root := &cobra.Command{Use: "bootstore"}
+	cli.AddCommands(root, cli.Local{DataDir: f.dataDir, TokenName: "admin.token"}, &cobra.Command{Use: "serve"})
+	program.Prepare(root)
 	var stdout, stderr strings.Builder
 	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(&stdout)

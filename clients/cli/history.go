@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,16 +27,19 @@ func revisionTable(revisions []*bootstorev1.Revision) []row {
 		"SUCCEEDED", "FAILED", "FETCHES", "LAST FETCHED",
 	}
 	return table(header, revisions, func(r *bootstorev1.Revision) row {
-		note := ""
-		if r.GetRollbackOf() != 0 {
-			note = fmt.Sprintf("rollback to %d", r.GetRollbackOf())
-		}
+		var notes []string
 		if r.GetCandidate() {
-			note = "candidate"
+			notes = append(notes, "candidate")
+		}
+		if r.GetRollbackOf() != 0 {
+			notes = append(notes, fmt.Sprintf("rollback to %d", r.GetRollbackOf()))
+		}
+		if r.GetNote() != "" {
+			notes = append(notes, r.GetNote())
 		}
 		return row{
 			r.GetRevision(), shortDigest(r.GetDigest()), formatSize(r.GetSize()), r.GetFormat(),
-			r.GetCreateTime(), r.GetAuthor(), note,
+			r.GetCreateTime(), r.GetAuthor(), strings.Join(notes, ": "),
 			r.GetBoots().GetSucceeded(), r.GetBoots().GetFailed(), r.GetFetchCount(), r.GetLastFetchTime(),
 		}
 	})
@@ -44,7 +48,7 @@ func revisionTable(revisions []*bootstorev1.Revision) []row {
 func parseRevision(text string) (uint32, error) {
 	number, err := strconv.ParseUint(text, 10, 32)
 	if err != nil || number == 0 {
-		return 0, fmt.Errorf("%q is not a revision: they are numbered from 1", text)
+		return 0, fmt.Errorf("%q is not a revision: they are numbered from 1, as `bootstore history` shows", text)
 	}
 	return uint32(number), nil
 }
@@ -58,6 +62,7 @@ func (l Local) rollback() *cobra.Command {
 	force := cmd.Flags().Bool("force", false,
 		"go back even past a change that Gardener made, to content that may hold an old CA "+
 			"or name a node-agent Secret that is gone, and even to content that following stubs could not boot")
+	note := cmd.Flags().StringP("note", "m", "", noteHelp)
 	expectedRevision := addIfRevisionFlag(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		revision, err := parseRevision(s.args[1])
@@ -69,6 +74,7 @@ func (l Local) rollback() *cobra.Command {
 			Pool:             s.poolName(),
 			Revision:         revision,
 			Force:            *force,
+			Note:             *note,
 			ExpectedRevision: expectedRevision(),
 		})
 		if err != nil {
@@ -78,6 +84,7 @@ func (l Local) rollback() *cobra.Command {
 			s.note("Revision %d is older than what Gardener wrote last. If Gardener has since replaced its CA, "+
 				"or deleted the node-agent Secret that it names, new machines will not join the cluster.", revision)
 		}
+		s.noteWrite(*note, pool)
 		s.notePinnedStubs(pool)
 		s.noteIfHeld(pool, "New machines go on getting the revision that they have.")
 		return s.print(pool, writtenTable(pool)...)

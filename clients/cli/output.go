@@ -40,10 +40,22 @@ func (s *session) print(reply proto.Message, rows ...row) error {
 }
 
 func (s *session) printJSON(reply proto.Message, indent bool) error {
+	encoded, err := encodeReply(reply)
+	if err != nil {
+		return err
+	}
+	return s.writeJSON(encoded, indent)
+}
+
+func encodeReply(reply proto.Message) ([]byte, error) {
 	encoded, err := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(reply)
 	if err != nil {
-		return fmt.Errorf("encoding the reply: %w", err)
+		return nil, fmt.Errorf("encoding the reply: %w", err)
 	}
+	return encoded, nil
+}
+
+func (s *session) writeJSON(encoded []byte, indent bool) (err error) {
 	// protojson varies its spacing on purpose.
 	var text bytes.Buffer
 	if indent {

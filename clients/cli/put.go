@@ -14,25 +14,28 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/limits"
+	"github.com/bootstore/bootstore/internal/program"
 )
 
 const (
 	exactHelp = "store the bytes as they are, neither cleaned nor checked"
 	forceHelp = "store content even if the pool's following stubs could not boot it"
+	noteHelp  = "one line about the change, which the history shows"
 )
 
 func (l Local) put() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "put POOL [FILE]",
-		Short:   "Set a pool's userData from a file or standard input",
-		Args:    argsBetween(1, 2),
-		Example: "  bootstore put -c demo cpu init.sh\n  bootstore put -c demo cpu edited.sh --canary 3 --wait",
+		Use:   "put POOL [FILE]",
+		Short: "Set a pool's userData from a file or standard input",
+		Args:  argsBetween(1, 2),
 	}
 	exact := cmd.Flags().Bool("exact", false, exactHelp)
 	force := cmd.Flags().Bool("force", false, forceHelp)
 	canary := cmd.Flags().Uint32("canary", 0, "try the content first on this many machines with a following stub")
 	canaryTimeout := cmd.Flags().Duration("canary-timeout", 0, "how long each of them may stay silent (default 30m)")
 	wait := cmd.Flags().Bool("wait", false, "with --canary: "+waitHelp)
+	program.MarkQuestion(cmd.Flags(), "wait")
+	note := cmd.Flags().StringP("note", "m", "", noteHelp)
 	expectedRevision := addIfRevisionFlag(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		// A script's "--canary 0" must not send the content to every machine.
@@ -56,6 +59,7 @@ func (l Local) put() *cobra.Command {
 			Exact:            *exact,
 			Force:            *force,
 			Canary:           *canary,
+			Note:             *note,
 			ExpectedRevision: expectedRevision(),
 		}
 		if cmd.Flags().Changed("canary-timeout") {
@@ -66,6 +70,7 @@ func (l Local) put() *cobra.Command {
 			return err
 		}
 		s.noteWarnings(pool)
+		s.noteWrite(*note, pool)
 		if *canary != 0 {
 			s.noteChanges(pool)
 		}
@@ -79,6 +84,16 @@ func (l Local) put() *cobra.Command {
 		}
 		return s.printRollout(pool)
 	})
+}
+
+// noteWrite says so if a write has created the cluster, or has made no revision for its note.
+func (s *session) noteWrite(note string, pools ...*bootstorev1.Pool) {
+	if slices.ContainsFunc(pools, (*bootstorev1.Pool).GetCreatedCluster) {
+		s.noteNewCluster("Created")
+	}
+	if note != "" && !slices.ContainsFunc(pools, isChanged) {
+		s.note("Nothing has changed, so the note was not stored.")
+	}
 }
 
 // notePinnedStubs says so if a write has left pinned stubs behind. Gardener's reconciler replaces its own.
@@ -102,11 +117,16 @@ func readPayload(cmd *cobra.Command, path string) ([]byte, error) {
 			return nil, err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil {
-			data.Grow(int(min(info.Size(), limits.Payload)) + bytes.MinRead)
+		info, err := file.Stat()
+		if err != nil {
+			return nil, err
 		}
+		if info.IsDir() {
+			return nil, fmt.Errorf("%q is a folder: name a file, or see `bootstore apply --help`", path)
+		}
+		data.Grow(int(min(info.Size(), limits.Payload)) + bytes.MinRead)
 		input = file
-		name = path
+		name = formatCell(path)
 	}
 	_, err := data.ReadFrom(io.LimitReader(input, limits.Payload+1))
 	if data.Len() > limits.Payload {
@@ -139,7 +159,10 @@ func writtenTable(pools ...*bootstorev1.Pool) []row {
 		if p.GetUnchanged() {
 			result = "unchanged"
 		}
-		result = strings.Join(append([]string{result}, p.GetChanges()...), "; ")
-		return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), formatSize(p.GetSize()), p.GetFormat(), result}
+		return writtenRow(p, strings.Join(append([]string{result}, p.GetChanges()...), "; "))
 	})
+}
+
+func writtenRow(p *bootstorev1.Pool, result string) row {
+	return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), formatSize(p.GetSize()), p.GetFormat(), result}
 }

@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/program"
 	"github.com/bootstore/bootstore/internal/visible"
 )
 
 const (
-	waitHelp      = "wait until the rollout ends, and exit with 0 if it is promoted and 1 if it is withdrawn"
+	waitHelp      = "wait until the rollout ends, and exit with 0 if it is promoted, 1 if it is withdrawn, and 2 for an error"
 	candidateHelp = "fail unless this is the candidate's revision"
 )
 
@@ -22,6 +23,7 @@ func (l Local) rollout() *cobra.Command {
 func (l Local) rolloutStatus() *cobra.Command {
 	cmd := &cobra.Command{Use: "status POOL", Short: "Show a pool's latest rollout", Args: argsBetween(1, 1)}
 	wait := cmd.Flags().Bool("wait", false, waitHelp)
+	program.MarkQuestion(cmd.Flags(), "wait")
 	return l.command(cmd, onePool, func(s *session) error {
 		pool, err := s.getPool()
 		if err != nil {
@@ -93,7 +95,7 @@ func (s *session) waitForRollout(candidate uint32) error {
 	}
 	reason := visible.Line(rollout.GetReason())
 	if rollout.GetState() != bootstorev1.RolloutState_ROLLOUT_STATE_PROMOTED {
-		return fmt.Errorf("revision %d was withdrawn: %s", candidate, reason)
+		return program.NoError{Reason: fmt.Sprintf("revision %d was withdrawn: %s", candidate, reason)}
 	}
 	s.note("Revision %d was promoted: %s.", candidate, reason)
 	return nil

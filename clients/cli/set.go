@@ -8,18 +8,19 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/program"
 )
 
 const bootOutputHelp = "keep the end of a failed boot's output, which may hold secrets: on or off"
 
 func (l Local) set() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "set POOL",
-		Short:   "Change the settings of a pool that you name",
-		Args:    argsBetween(1, 1),
-		Example: "  bootstore set -c demo cpu --scale-down-unneeded-time 2m --boot-output on",
+		Use:   "set POOL",
+		Short: "Change the settings of a pool that you name",
+		Args:  argsBetween(1, 1),
 	}
 	bootOutput := cmd.Flags().String("boot-output", "", bootOutputHelp+`; "" leaves it to the cluster`)
+	program.SetChoices(cmd.Flags(), "boot-output", "on", "off")
 	addAutoscalerFlags(cmd)
 	return l.command(cmd, onePool, func(s *session) error {
 		settings := &bootstorev1.Pool{Autoscaler: &bootstorev1.AutoscalerOptions{}}

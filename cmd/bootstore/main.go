@@ -20,10 +20,10 @@ func rootCommand() *cobra.Command {
 		Use:   "bootstore",
 		Short: "Store machine bootstrap data once, and serve it by reference",
 		Long: "Store machine bootstrap data once, and serve it by reference.\n\n" +
-			"Every flag is also an environment variable: --data-dir is BOOTSTORE_DATA_DIR.",
+			"Every flag is also an environment variable: --data-dir is BOOTSTORE_DATA_DIR.\n" +
+			"A duration is written as 90s, 15m, 1h30m, 7d or 2w.",
 	}
-	root.AddCommand(serveCommand())
-	root.AddCommand(cli.Commands(cli.Local{DataDir: defaultDataDir(), TokenName: server.AdminTokenName})...)
+	cli.AddCommands(root, cli.Local{DataDir: defaultDataDir(), TokenName: server.AdminTokenName}, serveCommand())
 	return root
 }
 

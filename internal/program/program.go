@@ -23,6 +23,22 @@ var version string
 
 // Run runs a program's root command, and exits.
 func Run(root *cobra.Command) {
+	Prepare(root)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal, the default handling is back, so that a second one ends the program at once.
+	context.AfterFunc(ctx, stop)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return
+	}
+	if text := errorText(err); text != "" {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), text)
+	}
+	os.Exit(exitStatus(cmd, os.Args[1:], err))
+}
+
+// Prepare gives a root command, which must have all its commands and flags, what the programs share.
+func Prepare(root *cobra.Command) {
 	root.Version = buildVersion()
 	root.SilenceUsage = true
 	root.SilenceErrors = true
@@ -30,14 +46,7 @@ func Run(root *cobra.Command) {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// After the first signal, the default handling is back, so that a second one ends the program at once.
-	context.AfterFunc(ctx, stop)
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), errorText(err))
-		os.Exit(1)
-	}
+	prepareFlags(root)
 }
 
 // buildVersion returns the version from `make build`, or else the one that `go install` recorded.
@@ -87,6 +96,8 @@ type Logging struct{ level, format string }
 func (l *Logging) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&l.level, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&l.format, "log-format", "json", "json or text")
+	SetChoices(flags, "log-level", "debug", "info", "warn", "error")
+	SetChoices(flags, "log-format", "json", "text")
 }
 
 // Logger returns a logger to standard error.

@@ -34,6 +34,9 @@ var cloudLimits = map[string]int{
 	"openstack": 49_149,
 }
 
+// Clouds returns the names of the known clouds, sorted.
+func Clouds() []string { return slices.Sorted(maps.Keys(cloudLimits)) }
+
 // CloudLimit returns the size of the largest userData that a cloud accepts, and whether the cloud is known.
 func CloudLimit(cloud string) (limit int, known bool) {
 	limit, known = cloudLimits[strings.ToLower(cloud)]
@@ -43,8 +46,7 @@ func CloudLimit(cloud string) (limit int, known bool) {
 // Validate refuses an unknown cloud or client.
 func (t Target) Validate() error {
 	if _, known := CloudLimit(t.Cloud); !known && t.Cloud != "" {
-		clouds := slices.Sorted(maps.Keys(cloudLimits))
-		return errdefs.Invalid.Errorf("the cloud %.40q is none of %s", t.Cloud, strings.Join(clouds, ", "))
+		return errdefs.Invalid.Errorf("the cloud %.40q is none of %s", t.Cloud, strings.Join(Clouds(), ", "))
 	}
 	switch t.Client {
 	case "", userdata.CloudInit, userdata.CloudbaseInit, userdata.Talos:

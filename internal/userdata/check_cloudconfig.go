@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/bootstore/bootstore/internal/spelling"
 )
 
 var cloudConfigRoot = yamlRoot{kind: yaml.MappingNode, description: "a mapping of keys to values"}
@@ -122,7 +124,7 @@ func (w ruleWalk) warnOfUnknownKey(line int, key string, expected *rule) {
 	// The search is too slow for countless keys, and only the first findings are shown.
 	if w.at.warnings.count < maxFindings {
 		known := slices.Sorted(maps.Keys(expected.keys))
-		if meant := nearest(strings.ToLower(key), known, max(2, len(key)/2)); meant != "" {
+		if meant := spelling.Nearest(strings.ToLower(key), known, max(2, len(key)/2)); meant != "" {
 			advice = ": the nearest known key is `" + meant + "`"
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/bootstore/bootstore/internal/spelling"
 )
 
 var (
@@ -47,7 +49,7 @@ func (at place) checkEntity(entity []byte, depth int) {
 	switch {
 	case strings.HasPrefix(mediaType, "multipart/"):
 		inBody.checkMultipart(contentType, body, depth)
-	case nearest(mediaType, []string{"multipart/mixed"}, 2) != "":
+	case spelling.Nearest(mediaType, []string{"multipart/mixed"}, 2) != "":
 		at.refuse(noLine, "the Content-Type is mistyped, so cloud-init would find no part: use `multipart/mixed`")
 	case mediaType == shellType && windowsFileName.MatchString(header.get("content-disposition")+";"+contentType):
 		// It is for Cloudbase-Init.
@@ -136,7 +138,7 @@ func (at place) warnOfSwallowedPart(part []byte, line int, boundary []byte) {
 	for content := range bytes.Lines(part) {
 		content = bytes.TrimSpace(content)
 		if fieldHasName(content, "content-type") && bytes.HasPrefix(previous, []byte("-")) &&
-			nearest(string(previous), []string{string(boundary)}, maxMistakes) != "" {
+			spelling.Nearest(string(previous), []string{string(boundary)}, maxMistakes) != "" {
 			at.warn(line-1, "this boundary is mistyped or indented, so what follows stays in the part above")
 			return
 		}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bootstore/bootstore/internal/spelling"
 )
 
 // These are the media types by which cloud-init hands a part to its handlers.
@@ -99,7 +101,7 @@ func (at place) checkUnhandledPart(mediaType string, content []byte) {
 		return
 	}
 	const maxMistakes = 2
-	meant := nearest(mediaType, handledTypes, maxMistakes)
+	meant := spelling.Nearest(mediaType, handledTypes, maxMistakes)
 	if meant == "" && generalType.MatchString(mediaType) {
 		meant = typeByHeader(content)
 	}

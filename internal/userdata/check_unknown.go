@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bootstore/bootstore/internal/spelling"
 )
 
 // checkUnknown refuses content that is only a mistake away from a known format.
@@ -107,7 +109,7 @@ func mistypedHeader(text []byte) string {
 	case headerShape.Match(line):
 		const maxMistakes = 2
 		letters := string(notALetter.ReplaceAll(line, nil))
-		header = headersByLetters[nearest(letters, slices.Sorted(maps.Keys(headersByLetters)), maxMistakes)]
+		header = headersByLetters[spelling.Nearest(letters, slices.Sorted(maps.Keys(headersByLetters)), maxMistakes)]
 	}
 	if header == "" {
 		return ""

@@ -1,8 +1,9 @@
-package userdata
+// Package spelling finds the word that was probably meant.
+package spelling
 
-// nearest returns the candidate that the fewest typing mistakes turn into word, or "" if each takes more than limit.
+// Nearest returns the candidate that the fewest typing mistakes turn into word, or "" if each takes more than limit.
 // Of several, it returns the first.
-func nearest(word string, candidates []string, limit int) string {
+func Nearest(word string, candidates []string, limit int) string {
 	best := ""
 	for _, candidate := range candidates {
 		if max(len(word)-len(candidate), len(candidate)-len(word)) > limit {
