@@ -72,6 +72,8 @@ func explainConnection(config client.Config, err error) error {
 		address, net.JoinHostPort(host, grpcPort))
 	code := status.Code(err)
 	switch {
+	case code == codes.Unimplemented && mentions("unexpected HTTP status code"):
+		return wrongPort
 	// A proxy in front of the right port answers in HTTP too while the server is down, which is Unavailable.
 	case code != codes.Unavailable && mentions("unexpected HTTP status code", "unexpected content-type"):
 		return fmt.Errorf("%w (%w)", wrongPort, err)

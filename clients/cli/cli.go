@@ -87,15 +87,15 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 			return err
 		}
 		defer api.Close()
-		err = run(&session{
+		s := &session{
 			Client:  api,
 			ctx:     cmd.Context(),
 			cmd:     cmd,
 			args:    args,
 			cluster: c.cluster,
 			json:    c.output == "json",
-		})
-		return explainConnection(c.config, err)
+		}
+		return explainConnection(c.config, s.explainMissingCluster(run(s)))
 	}
 	return cmd
 }
@@ -123,6 +123,15 @@ func (c *commonFlags) connect() (*client.Client, error) {
 			return nil, fmt.Errorf("there is no %s: start `bootstore serve`, "+
 				"or set --data-dir, --token-file or BOOTSTORE_TOKEN", c.config.TokenFile)
 		}
+	}
+	// The client reads a token file for each call, but a pipe such as <(vault read ...) can be read only once.
+	if info, err := os.Stat(c.config.TokenFile); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		text, err := os.ReadFile(c.config.TokenFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading the token: %w", err)
+		}
+		c.config.Token = string(text)
+		c.config.TokenFile = ""
 	}
 	return client.New(c.config)
 }

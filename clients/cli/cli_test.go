@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -298,6 +299,7 @@ func TestCommands(t *testing.T) {
 func TestAMistakeIsRefusedBeforeAnyCall(t *testing.T) {
 	fake := startFake(t)
 	for command, problem := range map[string]string{
+		"put -c demo cpu.sh cpu":          "The pool comes before the file",
 		"show cpu":                        "name the cluster",
 		"show -c demo":                    "usage: bootstore show POOL",
 		"list -o yaml":                    "not table or json",
@@ -326,6 +328,32 @@ func TestAMistakeIsRefusedBeforeAnyCall(t *testing.T) {
 	require.ErrorContains(t, fake.run(tooLarge, "put", "-c", "demo", "cpu").err, "past the limit of 16 MiB")
 }
 
+func TestAShortDigestMustMatchOneContent(t *testing.T) {
+	const old = "old content"
+	whole := digest.Of([]byte(old)).String()
+	similar := whole[:len("sha256:")+6] + strings.Repeat("0", 58)
+	pools := call{
+		method:  "ResolvePools",
+		request: &bootstorev1.ResolvePoolsRequest{Cluster: "demo"},
+		reply: &bootstorev1.ResolvePoolsResponse{
+			Pools: []*bootstorev1.Pool{cpuPool, {Name: "gpu", Revision: 1, Digest: similar}},
+		},
+	}
+	history := call{
+		method:  "ListRevisions",
+		request: &bootstorev1.ListRevisionsRequest{Cluster: "demo", Pool: "cpu"},
+		reply:   &bootstorev1.ListRevisionsResponse{Revisions: []*bootstorev1.Revision{{Digest: whole}, {Digest: whole}}},
+	}
+	blob := call{
+		method:  "GetBlob",
+		request: &bootstorev1.GetBlobRequest{Cluster: "demo", Digest: whole},
+		reply:   &bootstorev1.Blob{Digest: whole, Data: []byte(old)},
+	}
+	fake := startFake(t, pools, history, blob, pools, history)
+	assert.Equal(t, result{stdout: old}, fake.run("", "get", "-c", "demo", whole[:len("sha256:")+12]))
+	require.ErrorContains(t, fake.run("", "get", "-c", "demo", whole[:len("sha256:")+6]).err, "is ambiguous")
+}
+
 func TestGetWritesExactlyTheContent(t *testing.T) {
 	const content = "\x00\xff\tno final line end"
 	got := startFake(t, getUserData(2, 2, content)).run("", "get", "-c", "demo", "cpu", "-r", "2")
@@ -333,7 +361,7 @@ func TestGetWritesExactlyTheContent(t *testing.T) {
 }
 
 func TestTheTokenComesFromTheFlagTheEnvironmentOrTheDataFolder(t *testing.T) {
-	fake := startFake(t, getPool, getPool, getPool)
+	fake := startFake(t, getPool, getPool, getPool, getPool)
 	tokenSent := func(flags ...string) []string {
 		require.NoError(t, fake.run("", append([]string{"show", "-c", "demo", "cpu"}, flags...)...).err)
 		return fake.lastAuthorization()
@@ -343,6 +371,10 @@ func TestTheTokenComesFromTheFlagTheEnvironmentOrTheDataFolder(t *testing.T) {
 	assert.Equal(t, []string{"Bearer from-environment"}, tokenSent())
 	file := filepath.Join(folderWith(t, map[string]string{"token": "\ufefffrom-file\r\n"}), "token")
 	assert.Equal(t, []string{"Bearer from-file"}, tokenSent("--token-file", file))
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	go func() { assert.NoError(t, os.WriteFile(pipe, []byte("from.a.pipe\n"), 0o600)) }()
+	assert.Equal(t, []string{"Bearer from.a.pipe"}, tokenSent("--token-file", pipe))
 }
 
 func TestApplySendsOnePoolForEachFile(t *testing.T) {

@@ -15,7 +15,8 @@ import (
 )
 
 func (l Local) cluster() *cobra.Command {
-	return group("cluster", "Show, set up or delete a cluster", l.showCluster(), l.setCluster(), l.deleteCluster())
+	return group("cluster", "List, show, set up or delete clusters",
+		l.listClusters(), l.showCluster(), l.setCluster(), l.deleteCluster())
 }
 
 func clusterTable(clusters ...*bootstorev1.Cluster) []row {
@@ -36,6 +37,19 @@ func clusterTable(clusters ...*bootstorev1.Cluster) []row {
 
 func (s *session) getCluster() (*bootstorev1.Cluster, error) {
 	return s.GetCluster(s.ctx, &bootstorev1.GetClusterRequest{Cluster: s.cluster})
+}
+
+func (l Local) listClusters() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the clusters", Args: argsBetween(0, 0)}
+	return l.command(cmd, noCluster, (*session).printClusters)
+}
+
+func (s *session) printClusters() error {
+	clusters, err := s.Clusters(s.ctx)
+	if err != nil {
+		return err
+	}
+	return s.print(&bootstorev1.ListClustersResponse{Clusters: clusters}, clusterTable(clusters...)...)
 }
 
 func (l Local) showCluster() *cobra.Command {

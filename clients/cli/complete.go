@@ -20,6 +20,9 @@ func (c *commonFlags) addCompletion(cmd *cobra.Command, scope scope) {
 	})
 	// This fails only for a flag that the command does not have.
 	_ = cmd.RegisterFlagCompletionFunc("cluster", clusters)
+	if takesNoArguments := cmd.Use == cmd.Name(); takesNoArguments {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
 	if scope != onePool {
 		return
 	}

@@ -22,10 +22,22 @@ func AddCommands(root *cobra.Command, local Local, serve *cobra.Command) {
 	addExamples(root)
 }
 
+// otherNames are what other tools call a command. Typing one suggests the command.
+var otherNames = map[string][]string{
+	"put":     {"create", "push", "upload"},
+	"check":   {"lint", "validate"},
+	"show":    {"describe", "inspect", "status"},
+	"get":     {"cat", "pull"},
+	"history": {"log", "revisions"},
+	"delete":  {"remove", "rm"},
+	"collect": {"gc"},
+}
+
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 	for _, cmd := range commands {
 		cmd.GroupID = title
+		cmd.SuggestFor = otherNames[cmd.Name()]
 		root.AddCommand(cmd)
 	}
 }
@@ -86,6 +98,7 @@ var examples = map[string][]string{
 	"bootstore collect": {"bootstore collect -c demo"},
 	"bootstore usage":   {"bootstore usage -c demo"},
 
+	"bootstore cluster list":   {"bootstore cluster list"},
 	"bootstore cluster show":   {"bootstore cluster show -c demo"},
 	"bootstore cluster set":    {"bootstore cluster set -c demo --boot-output on"},
 	"bootstore cluster delete": {"bootstore cluster delete -c demo"},

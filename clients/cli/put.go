@@ -14,6 +14,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/limits"
+	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/internal/program"
 )
 
@@ -41,6 +42,9 @@ func (l Local) put() *cobra.Command {
 		// A script's "--canary 0" must not send the content to every machine.
 		if *canary == 0 && slices.ContainsFunc([]string{"canary", "canary-timeout", "wait"}, cmd.Flags().Changed) {
 			return errors.New("a rollout needs --canary N, with at least 1 machine")
+		}
+		if err := names.Check("pool", s.poolName()); err != nil {
+			return fmt.Errorf("%w. The pool comes before the file: %s", err, cmd.UseLine())
 		}
 		path := "-"
 		if len(s.args) == 2 {

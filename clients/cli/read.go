@@ -124,11 +124,7 @@ func (l Local) list() *cobra.Command {
 	}
 	return l.command(cmd, optionalCluster, func(s *session) error {
 		if s.cluster == "" {
-			clusters, err := s.Clusters(s.ctx)
-			if err != nil {
-				return err
-			}
-			return s.print(&bootstorev1.ListClustersResponse{Clusters: clusters}, clusterTable(clusters...)...)
+			return s.printClusters()
 		}
 		pools, err := s.Pools(s.ctx, s.cluster)
 		if err != nil {
