@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,8 +12,6 @@ import (
 	"github.com/bootstore/bootstore/clients/cli/internal/poolfiles"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/program"
-	"github.com/bootstore/bootstore/internal/userdata"
-	"github.com/bootstore/bootstore/internal/visible"
 )
 
 type applyOptions struct {
@@ -63,7 +60,7 @@ func (l Local) apply() *cobra.Command {
 		if options.dryRun {
 			return s.previewApply(plan, options)
 		}
-		return s.carryOut(plan, options)
+		return s.runApply(plan, options)
 	})
 }
 
@@ -80,12 +77,6 @@ func (s *session) selectFiles(options applyOptions) (poolfiles.Selection, error)
 		return selection, errors.New("--prune needs a folder, since it deletes every pool that has no file")
 	default:
 		return selection, selection.CheckNames()
-	}
-}
-
-func noteSkipped(cmd *cobra.Command, selection poolfiles.Selection) {
-	for _, skipped := range selection.Skipped {
-		cmd.PrintErrf("Skipped %q: %s.\n", skipped.Path, visible.Line(skipped.Reason))
 	}
 }
 
@@ -128,7 +119,7 @@ func (s *session) readWrites(files []poolfiles.File) ([]*bootstorev1.PoolWrite, 
 func (s *session) previewApply(plan applyPlan, options applyOptions) error {
 	pools, err := s.checkSteps(s.stepsOf(plan.writes, options))
 	if err != nil {
-		return plan.explain(err)
+		return plan.withPath(err)
 	}
 	result := applyResult{pools: pools, deleted: plan.deletions}
 	if options.diff {
@@ -150,14 +141,12 @@ func (s *session) previewApply(plan applyPlan, options applyOptions) error {
 		s.note("Dry run: nothing was stored.")
 	}
 	if options.exitCode && (len(plan.deletions) > 0 || slices.ContainsFunc(pools, isChanged)) {
-		return program.NoError{}
+		return program.NegativeAnswer{}
 	}
 	return nil
 }
 
-func isChanged(pool *bootstorev1.Pool) bool { return !pool.GetUnchanged() }
-
-func (s *session) carryOut(plan applyPlan, options applyOptions) error {
+func (s *session) runApply(plan applyPlan, options applyOptions) error {
 	steps := s.stepsOf(plan.writes, options)
 	// One request stores all or nothing. Several must all be checked first, and so must what a person is asked about.
 	var checked []*bootstorev1.Pool
@@ -165,7 +154,7 @@ func (s *session) carryOut(plan applyPlan, options applyOptions) error {
 		var err error
 		checked, err = s.checkSteps(steps)
 		if err != nil {
-			return plan.explain(err)
+			return plan.withPath(err)
 		}
 	}
 	if len(plan.deletions) > 0 {
@@ -175,7 +164,7 @@ func (s *session) carryOut(plan applyPlan, options applyOptions) error {
 	}
 	pools, err := s.storeSteps(steps, checked)
 	if err != nil {
-		return plan.explain(err)
+		return plan.withPath(err)
 	}
 	s.noteFindings(plan, pools)
 	s.noteWrite(options.note, pools...)
@@ -183,78 +172,12 @@ func (s *session) carryOut(plan applyPlan, options applyOptions) error {
 	return errors.Join(s.printApply(applyResult{pools: pools, deleted: deleted}, options), deleteErr)
 }
 
-// explain adds the file's path to an error that names its pool.
-func (p applyPlan) explain(err error) error {
+// withPath adds the file's path to an error that names its pool.
+func (p applyPlan) withPath(err error) error {
 	for _, file := range p.files {
 		if strings.Contains(err.Error(), fmt.Sprintf("pool %q: ", file.Pool())) {
 			return fmt.Errorf("%s: %w", formatCell(file.Path), err)
 		}
 	}
 	return err
-}
-
-// noteFindings shows the server's warnings, and names each new pool whose file may not be userData.
-func (s *session) noteFindings(plan applyPlan, pools []*bootstorev1.Pool) {
-	s.noteWarnings(pools...)
-	guessedPaths := map[string]string{}
-	for _, file := range plan.files {
-		if file.IsGuess {
-			guessedPaths[file.Pool()] = file.Path
-		}
-	}
-	for _, pool := range pools {
-		path, isGuess := guessedPaths[pool.GetName()]
-		isNew := isChanged(pool) && pool.GetPreviousRevision() == 0
-		if isGuess && isNew && pool.GetFormat() == string(userdata.Unknown) {
-			s.note("Warning: %q is in no known format. If it is not userData, list it in %s.", path, poolfiles.IgnoreFile)
-		}
-	}
-}
-
-// applyResult is what an apply did, or would do.
-type applyResult struct {
-	pools, deleted []*bootstorev1.Pool
-	diff           string
-}
-
-func (s *session) printApply(result applyResult, options applyOptions) error {
-	reply := &bootstorev1.ApplyPoolsResponse{Pools: result.pools}
-	if s.json && (options.diff || options.prune) {
-		return s.printApplyAsJSON(reply, result)
-	}
-	if result.diff != "" {
-		if err := s.writeDiff(result.diff + "\n"); err != nil {
-			return err
-		}
-	}
-	outcome := "deleted"
-	if options.dryRun {
-		outcome = "would be deleted"
-	}
-	rows := writtenTable(result.pools...)
-	for _, pool := range result.deleted {
-		rows = append(rows, writtenRow(pool, outcome))
-	}
-	return s.print(reply, rows...)
-}
-
-// printApplyAsJSON adds the diff and the names of the deleted pools to the API's reply.
-func (s *session) printApplyAsJSON(reply *bootstorev1.ApplyPoolsResponse, result applyResult) error {
-	encoded, err := encodeReply(reply)
-	if err != nil {
-		return err
-	}
-	extended := struct {
-		Pools   json.RawMessage `json:"pools"`
-		Deleted []string        `json:"deleted"`
-		Diff    string          `json:"diff"`
-	}{Deleted: namesOf(result.deleted), Diff: result.diff}
-	if err := json.Unmarshal(encoded, &extended); err != nil {
-		return err
-	}
-	encoded, err = json.Marshal(extended)
-	if err != nil {
-		return err
-	}
-	return s.writeJSON(encoded, true)
 }

@@ -13,43 +13,24 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
 
-// poolsWithoutFile returns the cluster's pools that none of the selected files sets.
-func (s *session) poolsWithoutFile(selection poolfiles.Selection) ([]*bootstorev1.Pool, error) {
-	pools, err := s.Pools(s.ctx, s.cluster)
+// poolsWithoutFile returns the cluster's pools that none of the selected files sets, and how many pools it has in all.
+func (s *session) poolsWithoutFile(selection poolfiles.Selection) (pools []*bootstorev1.Pool, total int, err error) {
+	pools, err = s.Pools(s.ctx, s.cluster)
 	if status.Code(err) == codes.NotFound {
-		return nil, nil
+		return nil, 0, nil
 	}
+	total = len(pools)
 	hasFile := map[string]bool{}
 	for _, file := range selection.Files {
 		hasFile[file.Pool()] = true
 	}
-	return slices.DeleteFunc(pools, func(pool *bootstorev1.Pool) bool { return hasFile[pool.GetName()] }), err
-}
-
-// noteSkippedPools names the pools that exist although their files are taken for something else.
-func (s *session) noteSkippedPools(selection poolfiles.Selection) error {
-	paths := map[string]string{}
-	for _, skipped := range selection.Skipped {
-		if skipped.IsJudged {
-			paths[skipped.Pool()] = skipped.Path
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	pools, err := s.poolsWithoutFile(selection)
-	for _, pool := range pools {
-		if path, ok := paths[pool.GetName()]; ok {
-			s.note("Warning: pool %q stays as it is, since %q is skipped. If that is userData, add its name to %s, after a `!`.",
-				pool.GetName(), path, poolfiles.IgnoreFile)
-		}
-	}
-	return err
+	return slices.DeleteFunc(pools, func(pool *bootstorev1.Pool) bool { return hasFile[pool.GetName()] }), total, err
 }
 
 // planDeletions returns the pools that --prune deletes, and says why it keeps others that have no file.
+// It refuses files that have no pool in common with the cluster.
 func (s *session) planDeletions(selection poolfiles.Selection) ([]*bootstorev1.Pool, error) {
-	pools, err := s.poolsWithoutFile(selection)
+	pools, total, err := s.poolsWithoutFile(selection)
 	if err != nil || len(pools) == 0 {
 		return nil, err
 	}
@@ -68,6 +49,10 @@ func (s *session) planDeletions(selection poolfiles.Selection) ([]*bootstorev1.P
 		default:
 			deletions = append(deletions, pool)
 		}
+	}
+	if len(deletions) > 0 && len(pools) == total {
+		return nil, fmt.Errorf("nothing was changed: no pool of cluster %q has a file here, so the folder or the cluster "+
+			"may be the wrong one. To replace all of its pools, first apply without --prune", s.cluster)
 	}
 	return deletions, nil
 }

@@ -2,20 +2,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bootstore/bootstore/clients/client"
-	"github.com/bootstore/bootstore/internal/loopback"
 	"github.com/bootstore/bootstore/internal/program"
 )
 
@@ -100,42 +95,6 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 	return cmd
 }
 
-func (c *commonFlags) connect() (*client.Client, error) {
-	c.config.Address = cmp.Or(c.config.Address, os.Getenv("BOOTSTORE_GRPC_ADDR"), client.DefaultAddress)
-	address, err := resolveAddress(c.config)
-	if err != nil {
-		return nil, err
-	}
-	c.config.Address = address
-	if c.config.RetryFor == 0 {
-		c.config.RetryFor = -1 // To the client, 0 means its default.
-	}
-	if c.config.TokenFile == "" {
-		c.config.Token = os.Getenv("BOOTSTORE_TOKEN")
-	}
-	if c.config.TokenFile == "" && c.config.Token == "" {
-		// The local admin token must never be sent to another machine.
-		if !loopback.IsAddress(c.config.Address) {
-			return nil, errors.New("a remote server needs --token-file or BOOTSTORE_TOKEN")
-		}
-		c.config.TokenFile = filepath.Join(c.local.DataDir, c.local.TokenName)
-		if _, err := os.Stat(c.config.TokenFile); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no %s: start `bootstore serve`, "+
-				"or set --data-dir, --token-file or BOOTSTORE_TOKEN", c.config.TokenFile)
-		}
-	}
-	// The client reads a token file for each call, but a pipe such as <(vault read ...) can be read only once.
-	if info, err := os.Stat(c.config.TokenFile); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		text, err := os.ReadFile(c.config.TokenFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the token: %w", err)
-		}
-		c.config.Token = string(text)
-		c.config.TokenFile = ""
-	}
-	return client.New(c.config)
-}
-
 // argsBetween accepts from least to most arguments, and otherwise shows the command's usage line.
 func argsBetween(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
@@ -165,16 +124,4 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	parent.AddCommand(commands...)
 	return parent
-}
-
-// addIfRevisionFlag adds --if-revision. The returned function gives its value, or nil if it was not set.
-func addIfRevisionFlag(cmd *cobra.Command) func() *uint32 {
-	revision := cmd.Flags().Uint32("if-revision", 0,
-		"fail unless the pool is at this revision; 0 means that it must not exist")
-	return func() *uint32 {
-		if cmd.Flags().Changed("if-revision") {
-			return revision
-		}
-		return nil
-	}
 }

@@ -26,7 +26,7 @@ func clusterTable(clusters ...*bootstorev1.Cluster) []row {
 		for _, t := range c.GetTolerations() {
 			tolerations = append(tolerations, strings.TrimSuffix(t.GetKey()+"="+t.GetValue(), "="))
 		}
-		defaults, _ := autoscaler.Texts(c.GetAutoscalerDefaults()) // the server has checked them
+		defaults, _ := autoscaler.Texts(c.GetAutoscalerDefaults()) // The server has checked them.
 		return row{
 			c.GetName(), c.GetPoolCount(), c.GetRegion(),
 			strings.Join(tolerations, ","), strings.Join(sortedPairs(defaults), ","), c.GetCreateTime(),
@@ -147,25 +147,5 @@ func (l Local) deleteCluster() *cobra.Command {
 			return err
 		}
 		return s.print(reply, row{"Deleted cluster " + s.cluster + "."})
-	})
-}
-
-func (l Local) usage() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "usage",
-		Short: "Show what a cluster holds, and what that costs",
-		Args:  argsBetween(0, 0),
-	}
-	return l.command(cmd, oneCluster, func(s *session) error {
-		usage, err := s.GetUsage(s.ctx, &bootstorev1.GetUsageRequest{Cluster: s.cluster})
-		if err != nil {
-			return err
-		}
-		saving := float64(usage.GetLogicalBytes()) / float64(usage.GetStoredBytes())
-		header := row{"POOLS", "REVISIONS", "BLOBS", "LOGICAL", "STORED", "SAVED"}
-		return s.print(usage, header, row{
-			usage.GetPools(), usage.GetRevisions(), usage.GetBlobs(),
-			formatSize(usage.GetLogicalBytes()), formatSize(usage.GetStoredBytes()), fmt.Sprintf("%.1fx", saving),
-		})
 	})
 }

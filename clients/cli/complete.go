@@ -20,7 +20,8 @@ func (c *commonFlags) addCompletion(cmd *cobra.Command, scope scope) {
 	})
 	// This fails only for a flag that the command does not have.
 	_ = cmd.RegisterFlagCompletionFunc("cluster", clusters)
-	if takesNoArguments := cmd.Use == cmd.Name(); takesNoArguments {
+	takesNoArguments := cmd.Use == cmd.Name()
+	if takesNoArguments {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	if scope != onePool {
@@ -56,12 +57,4 @@ func (c *commonFlags) completeFromServer(list func(context.Context, *client.Clie
 		defer cancel()
 		return list(ctx, api), cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func namesOf[T interface{ GetName() string }](items []T) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = item.GetName()
-	}
-	return names
 }

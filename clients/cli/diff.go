@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/program"
 	"github.com/bootstore/bootstore/internal/userdata"
-	"github.com/bootstore/bootstore/internal/visible"
 )
 
 func (l Local) diff() *cobra.Command {
@@ -48,7 +45,7 @@ func (l Local) diff() *cobra.Command {
 			return err
 		}
 		if *exitCode && text != "" {
-			return program.NoError{}
+			return program.NegativeAnswer{}
 		}
 		return nil
 	})
@@ -76,18 +73,6 @@ func (s *session) asStored(file diffSide) diffSide {
 	}
 	file.data = cleaned.Data
 	return file
-}
-
-// diffSide is one of the two things that are compared: a revision or a file.
-type diffSide struct {
-	name     string
-	revision uint32
-	data     []byte
-}
-
-func (side diffSide) decoded() diffSide {
-	side.data = decodeEmbeddedFiles(side.data)
-	return side
 }
 
 // diffSides loads what the arguments FROM and TO, or FROM and a file, stand for.
@@ -150,39 +135,4 @@ func (s *session) revisionSide(pool string, revision uint32) (diffSide, error) {
 		revision: content.GetRevision(),
 		data:     content.GetUserData(),
 	}, nil
-}
-
-// readableDiff compares embedded files line by line.
-func readableDiff(from, to diffSide) string {
-	if text := unifiedDiff(from.decoded(), to.decoded()); text != "" {
-		return text
-	}
-	return unifiedDiff(from, to) // The same files may be encoded in two ways.
-}
-
-// writeDiff escapes what could steer a terminal, or hide a line on it. A file or a pipe gets the exact text.
-func (s *session) writeDiff(text string) error {
-	if !isTerminal(s.cmd.OutOrStdout()) {
-		return s.write([]byte(text))
-	}
-	var escaped []byte
-	for _, r := range text {
-		if r == '\n' || r == '\t' {
-			escaped = append(escaped, byte(r))
-		} else {
-			escaped = append(escaped, visible.Line(string(r))...)
-		}
-	}
-	return s.write(escaped)
-}
-
-func unifiedDiff(from, to diffSide) string {
-	switch {
-	case bytes.Equal(from.data, to.data):
-		return ""
-	case !utf8.Valid(from.data) || !utf8.Valid(to.data):
-		return fmt.Sprintf("Binary content of %s and %s differs\n", from.name, to.name)
-	default:
-		return udiff.Unified(from.name, to.name, string(from.data), string(to.data))
-	}
 }

@@ -1,27 +1,16 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
-	"github.com/bootstore/bootstore/internal/limits"
 	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/internal/program"
-)
-
-const (
-	exactHelp = "store the bytes as they are, neither cleaned nor checked"
-	forceHelp = "store content even if the pool's following stubs could not boot it"
-	noteHelp  = "one line about the change, which the history shows"
 )
 
 func (l Local) put() *cobra.Command {
@@ -88,85 +77,4 @@ func (l Local) put() *cobra.Command {
 		}
 		return s.printRollout(pool)
 	})
-}
-
-// noteWrite says so if a write has created the cluster, or has made no revision for its note.
-func (s *session) noteWrite(note string, pools ...*bootstorev1.Pool) {
-	if slices.ContainsFunc(pools, (*bootstorev1.Pool).GetCreatedCluster) {
-		s.noteNewCluster("Created")
-	}
-	if note != "" && !slices.ContainsFunc(pools, isChanged) {
-		s.note("Nothing has changed, so the note was not stored.")
-	}
-}
-
-// notePinnedStubs says so if a write has left pinned stubs behind. Gardener's reconciler replaces its own.
-func (s *session) notePinnedStubs(pool *bootstorev1.Pool) {
-	if pool.GetPreviousRevision() == 0 || pool.GetSource() != nil {
-		return
-	}
-	s.note("Pinned stubs and links go on serving revision %d, or the earlier one that they were made for.\n"+
-		"Replace them with `bootstore stub -c %s %s`. With --follow, the new stub also gets later changes.",
-		pool.GetPreviousRevision(), s.cluster, s.poolName())
-}
-
-// readPayload reads a file, or standard input for "-".
-func readPayload(cmd *cobra.Command, path string) ([]byte, error) {
-	var data bytes.Buffer
-	input := cmd.InOrStdin()
-	name := "standard input"
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return nil, err
-		}
-		if info.IsDir() {
-			return nil, fmt.Errorf("%q is a folder: name a file, or see `bootstore apply --help`", path)
-		}
-		data.Grow(int(min(info.Size(), limits.Payload)) + bytes.MinRead)
-		input = file
-		name = formatCell(path)
-	}
-	_, err := data.ReadFrom(io.LimitReader(input, limits.Payload+1))
-	if data.Len() > limits.Payload {
-		return nil, fmt.Errorf("%s is past the limit of %d MiB a payload", name, limits.Payload>>20)
-	}
-	return data.Bytes(), err
-}
-
-// noteChanges shows the repairs of a write whose table has no place for them.
-func (s *session) noteChanges(pool *bootstorev1.Pool) {
-	for _, change := range pool.GetChanges() {
-		s.note("Repaired: %s", formatCell(change))
-	}
-}
-
-// noteWarnings shows the warnings in the reply to a write.
-func (s *session) noteWarnings(pools ...*bootstorev1.Pool) {
-	for _, pool := range pools {
-		for _, warning := range pool.GetWarnings() {
-			s.note("Warning: pool %q: %s", pool.GetName(), formatCell(warning))
-		}
-	}
-}
-
-// writtenTable shows what a write did to each pool.
-func writtenTable(pools ...*bootstorev1.Pool) []row {
-	header := row{"POOL", "REVISION", "DIGEST", "SIZE", "FORMAT", "RESULT"}
-	return table(header, pools, func(p *bootstorev1.Pool) row {
-		result := "new revision"
-		if p.GetUnchanged() {
-			result = "unchanged"
-		}
-		return writtenRow(p, strings.Join(append([]string{result}, p.GetChanges()...), "; "))
-	})
-}
-
-func writtenRow(p *bootstorev1.Pool, result string) row {
-	return row{p.GetName(), p.GetRevision(), shortDigest(p.GetDigest()), formatSize(p.GetSize()), p.GetFormat(), result}
 }

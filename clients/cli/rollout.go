@@ -95,7 +95,7 @@ func (s *session) waitForRollout(candidate uint32) error {
 	}
 	reason := visible.Line(rollout.GetReason())
 	if rollout.GetState() != bootstorev1.RolloutState_ROLLOUT_STATE_PROMOTED {
-		return program.NoError{Reason: fmt.Sprintf("revision %d was withdrawn: %s", candidate, reason)}
+		return program.NegativeAnswer{Reason: fmt.Sprintf("revision %d was withdrawn: %s", candidate, reason)}
 	}
 	s.note("Revision %d was promoted: %s.", candidate, reason)
 	return nil

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
@@ -56,24 +55,4 @@ func (l Local) set() *cobra.Command {
 		}
 		return s.print(pool, describePool(pool)...)
 	})
-}
-
-// switchFlag returns the value of a flag that is on or off, or else current if the flag was not given.
-func switchFlag(cmd *cobra.Command, name string, current bool) (bool, error) {
-	flag := cmd.Flags().Lookup(name)
-	if !flag.Changed {
-		return current, nil
-	}
-	value := flag.Value.String()
-	if value != "on" && value != "off" {
-		return false, fmt.Errorf("--%s is %q, not on or off", name, value)
-	}
-	return value == "on", nil
-}
-
-func formatSwitch(isOn bool) string {
-	if isOn {
-		return "on"
-	}
-	return "off"
 }

@@ -1,6 +1,10 @@
 package program
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,4 +63,23 @@ func (v durationValue) Set(text string) error {
 		return err
 	}
 	return v.Value.Set(parsed.String())
+}
+
+// FromEnvironment gives each flag that is not on the command line the value of BOOTSTORE_<FLAG>.
+func FromEnvironment(flags *pflag.FlagSet) error {
+	var errs []error
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed || flag.Name == "version" || flag.Name == "help" {
+			return
+		}
+		variable := "BOOTSTORE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		value := os.Getenv(variable)
+		if value == "" {
+			return
+		}
+		if err := flags.Set(flag.Name, value); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", variable, err))
+		}
+	})
+	return errors.Join(errs...)
 }

@@ -102,7 +102,7 @@ func TestPruneDeletesOnlyThePoolsThatWereAgreedTo(t *testing.T) {
 	r := newRepository(t, map[string]string{
 		"cpu.sh": script, "ignored.sh": script, ".bootstoreignore": "ignored.*", "old/moved.sh": script, "readme.md": "Hello",
 	})
-	for _, pool := range []string{"gone", "edited", "adopted", "ignored", "moved", "readme"} {
+	for _, pool := range []string{"cpu", "gone", "edited", "adopted", "ignored", "moved", "readme"} {
 		r.server.Put("demo", pool, []byte(script))
 	}
 	r.adopt("owned")
@@ -115,6 +115,8 @@ func TestPruneDeletesOnlyThePoolsThatWereAgreedTo(t *testing.T) {
 	assert.Equal(t, 1, runOnTerminal(t, r.apply("--prune"), typing("")).Code)
 	empty := filepath.Dir(rig.WriteFile(t, "LICENSE", "MIT"))
 	assert.Contains(t, r.server.CLI("apply", "-c", "demo", empty, "--prune", "--yes").Run(t).Stderr, "has no files")
+	wrong := filepath.Dir(rig.WriteFile(t, "deploy.sh", script))
+	assert.Contains(t, r.server.CLI("apply", "-c", "demo", wrong, "--prune", "--yes").Run(t).Stderr, "may be the wrong one")
 	assert.Equal(t, before, r.revisions())
 
 	raced := runOnTerminal(t, r.apply("--prune"), func() string {

@@ -35,8 +35,8 @@ type Skipped struct {
 	// Reason completes "skipped: ", as "documentation" does.
 	Reason   string
 	IsFolder bool
-	// IsJudged says that no rule skips it, but it looks like something else than userData.
-	IsJudged bool
+	// LooksLikeOtherKind says that no rule skips it, only its name or content, which may be misleading.
+	LooksLikeOtherKind bool
 }
 
 // Pool returns the pool that the entry may once have set. That of "#CPU.sh#" and ".cpu.sh.swp" is "cpu".
@@ -95,7 +95,7 @@ func (s *Selection) addFolder(dir string) error {
 		isFolder := err == nil && info.IsDir()
 		rule := rules.match(name, isFolder)
 		var result verdict
-		isJudged := false
+		isClassified := false
 		switch {
 		case rule.Ignored:
 			result.skipReason = fmt.Sprintf("ignored by line %d of %s", rule.Line, rule.Source)
@@ -110,17 +110,17 @@ func (s *Selection) addFolder(dir string) error {
 		case rule.Negate && isLiteral(rule.Pattern):
 			// Its owner has asked for this very file.
 		default:
-			result = judgeFile(path, info, buffer)
-			isJudged = true
+			result = classifyFile(path, info, buffer)
+			isClassified = true
 		}
 		if result.skipReason == "" {
 			s.Files = append(s.Files, File{Path: path, IsGuess: result.isGuess})
 		} else {
 			s.Skipped = append(s.Skipped, Skipped{
-				Path:     path,
-				Reason:   result.skipReason,
-				IsFolder: isFolder,
-				IsJudged: isJudged,
+				Path:               path,
+				Reason:             result.skipReason,
+				IsFolder:           isFolder,
+				LooksLikeOtherKind: isClassified,
 			})
 		}
 	}

@@ -11,9 +11,6 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
 
-const launchTemplateWarning = "bootstore cannot see launch templates: " +
-	"a machine that starts from one with such a link or stub will not boot."
-
 // recentFetchAge is how long after its last fetch a revision counts as in use.
 const recentFetchAge = 30 * 24 * time.Hour
 
@@ -84,49 +81,4 @@ func (s *session) noteFetchedRevisions(revisions []*bootstorev1.Revision) {
 				revision.GetRevision(), revision.GetFetchCount(), formatCell(last))
 		}
 	}
-}
-
-func (l Local) delete() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete POOL", Short: "Delete a pool and its revisions", Args: argsBetween(1, 1)}
-	confirm := addYesFlag(cmd)
-	return l.command(cmd, onePool, func(s *session) error {
-		pool, err := s.getPool()
-		if err != nil {
-			return err
-		}
-		warning := fmt.Sprintf("This deletes pool %q with its history. Its following links stop working now, "+
-			"and its pinned links and stubs after the grace period.\n%s", pool.GetName(), launchTemplateWarning)
-		if err := confirm(warning); err != nil {
-			return err
-		}
-		reply, err := s.DeletePool(s.ctx, &bootstorev1.DeletePoolRequest{
-			Cluster:          s.cluster,
-			Pool:             pool.GetName(),
-			ExpectedRevision: new(pool.GetRevision()),
-		})
-		if err != nil {
-			return err
-		}
-		return s.print(reply, row{"Deleted pool " + pool.GetName() + "."})
-	})
-}
-
-func (l Local) collect() *cobra.Command {
-	cmd := &cobra.Command{Use: "collect", Short: "Remove content past its grace period now", Args: argsBetween(0, 0)}
-	skipGrace := cmd.Flags().Bool("skip-grace", false,
-		"remove all content that no revision holds, even within its grace period")
-	confirm := addYesFlag(cmd)
-	return l.command(cmd, oneCluster, func(s *session) error {
-		if *skipGrace {
-			warning := "The links and stubs of pruned revisions and deleted pools stop working now.\n" + launchTemplateWarning
-			if err := confirm(warning); err != nil {
-				return err
-			}
-		}
-		reply, err := s.Collect(s.ctx, &bootstorev1.CollectRequest{Cluster: s.cluster, SkipGrace: *skipGrace})
-		if err != nil {
-			return err
-		}
-		return s.print(reply, row{"Removed blobs", reply.GetRemovedBlobs()})
-	})
 }

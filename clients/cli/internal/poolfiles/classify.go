@@ -16,7 +16,7 @@ import (
 	"github.com/bootstore/bootstore/internal/userdata"
 )
 
-// startSize is how much of a file is read to judge it.
+// startSize is how much of a file is read to classify it.
 const startSize = 16 << 10
 
 // verdict says what a file is. It is taken unless it has a skipReason.
@@ -25,8 +25,8 @@ type verdict struct {
 	isGuess    bool
 }
 
-// judgeFile reads the start of a file into buffer. Info is nil for a link that leads nowhere.
-func judgeFile(path string, info fs.FileInfo, buffer []byte) verdict {
+// classifyFile reads the start of a file into buffer. Info is nil for a link that leads nowhere.
+func classifyFile(path string, info fs.FileInfo, buffer []byte) verdict {
 	name := filepath.Base(path)
 	file, err := os.Open(path)
 	if err != nil || info == nil {
@@ -34,11 +34,11 @@ func judgeFile(path string, info fs.FileInfo, buffer []byte) verdict {
 	}
 	defer file.Close()
 	size, _ := io.ReadFull(file, buffer) // Most files are shorter. One that is taken is read again, with its errors.
-	return judge(name, buffer[:size], info.Size() > limits.Payload)
+	return classify(name, buffer[:size], info.Size() > limits.Payload)
 }
 
-// judge goes by a file's name and the start of its content.
-func judge(name string, start []byte, isTooLarge bool) verdict {
+// classify goes by a file's name and the start of its content.
+func classify(name string, start []byte, isTooLarge bool) verdict {
 	if unzipper, err := gzip.NewReader(bytes.NewReader(start)); err == nil {
 		start, _ = io.ReadAll(io.LimitReader(unzipper, startSize)) // It ends early, since it is only the start.
 		name = strings.TrimSuffix(name, ".gz")
@@ -59,7 +59,7 @@ func judge(name string, start []byte, isTooLarge bool) verdict {
 		return verdict{skipReason: kind.reason}
 	}
 	isBroken := len(bytes.TrimSpace(start)) > 0 && (err != nil || len(cleaned.Warnings) > 0)
-	if isBroken || ofAnotherClient.Match(start) {
+	if isBroken || otherClientsPayload.Match(start) {
 		return verdict{}
 	}
 	reason := kind.reason
@@ -70,8 +70,8 @@ func judge(name string, start []byte, isTooLarge bool) verdict {
 }
 
 var (
-	// ofAnotherClient matches what Talos, nodeadm, Bottlerocket and Windows boot from. Two of them look like Kubernetes.
-	ofAnotherClient = regexp.MustCompile(`(?mi)^\x{feff}?(` +
+	// otherClientsPayload matches what Talos, nodeadm, Bottlerocket and Windows boot from. Two of them look like Kubernetes.
+	otherClientsPayload = regexp.MustCompile(`(?mi)^\x{feff}?(` +
 		`machine:|apiVersion: *["']?(v1alpha1|node\.eks\.aws)|\[?settings[.\]]|<powershell>|<script>|#ps1|rem cmd)`)
 	apiVersionKey = regexp.MustCompile(`(?m)^\x{feff}?apiVersion:`)
 	kindKey       = regexp.MustCompile(`(?m)^\x{feff}?kind:`)
