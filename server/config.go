@@ -50,6 +50,8 @@ type Config struct {
 	Policy string
 	// WriterTokenFile, if set, holds a write token for all clusters that outlives a lost store.
 	WriterTokenFile string
+	// AuthConfig, if set, is the file with the issuers whose JSON Web Tokens are accepted.
+	AuthConfig string
 
 	// GracePeriod is how long content is served after it loses its last holder.
 	GracePeriod time.Duration

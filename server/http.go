@@ -21,6 +21,7 @@ func (s *Server) serveHTTP(listener net.Listener, service *api.Service) error {
 		Service:       service.Local(),
 		Authenticator: s.authority,
 		Budget:        s.budget,
+		Tracer:        s.tracer,
 	})
 	if err != nil {
 		return err

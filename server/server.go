@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/keyring"
@@ -37,6 +38,8 @@ type Server struct {
 	budget      *admission.Budget
 	connections *admission.Connections
 	registry    *prometheus.Registry
+	// tracer is nil while traces are off.
+	tracer trace.Tracer
 	// apiTLS and bootTLS are nil for plaintext.
 	apiTLS, bootTLS *tls.Config
 	// bootCA returns the certificates that stubs carry, or nil.
@@ -76,7 +79,10 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start() error {
-	for _, step := range []func() error{s.loadCertificates, s.loadBootCA, s.openStore, s.setUpAuthority} {
+	steps := []func() error{
+		s.startTracing, s.loadCertificates, s.loadBootCA, s.openStore, s.setUpAuthority, s.loadWriterToken, s.loadAuthConfig,
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
@@ -121,28 +127,6 @@ func (s *Server) shutDown() error {
 	return errors.Join(errs...)
 }
 
-func (s *Server) setUpAuthority() error {
-	s.authority = authn.Authority{Store: s.store.Tokens, Ready: s.store.Ready, Keys: s.keys.Get}
-	s.authority.CheckAdmin = s.store.Keys.CheckAdmin
-	if err := s.store.Keys.CheckAdmin(); err != nil {
-		s.config.Logger.Error("admin.token does not work", "error", err)
-	}
-	if err := s.config.writeAdminToken(s.keys.Get()); err != nil {
-		return err
-	}
-	path := s.config.WriterTokenFile
-	if path == "" {
-		return nil
-	}
-	token, err := reload.New(func() ([]byte, error) { return authn.LoadWriterToken(path) }, path)
-	if err != nil {
-		return fmt.Errorf("--writer-token-file: %w", err)
-	}
-	s.background.Go(func() { token.Follow(s.lifetime, s.config.Logger, reload.Hooks[[]byte]{}) })
-	s.authority.WriterToken = token.Get
-	return nil
-}
-
 func (s *Server) startListeners() error {
 	grpcListener, err := s.listen("--grpc-addr", s.config.GRPCAddr)
 	if err != nil {
@@ -171,6 +155,7 @@ func (s *Server) startListeners() error {
 		Budget:    s.budget,
 		Logger:    s.config.Logger,
 		Metrics:   s.registry,
+		Tracer:    s.tracer,
 		Lifetime:  s.lifetime,
 	})
 	s.service.Store(service)

@@ -9,6 +9,7 @@ import (
 	"github.com/bootstore/bootstore/internal/stub"
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/backend/metered"
+	"github.com/bootstore/bootstore/storage/backend/traced"
 )
 
 // openStore opens the backend, the key file and the store.
@@ -39,6 +40,9 @@ func (s *Server) openStore() error {
 			return fmt.Errorf("--policy: %w", err)
 		}
 		options.Admit = rules.AdmitCluster
+	}
+	if s.tracer != nil {
+		backend = traced.Wrap(backend, s.tracer)
 	}
 	s.store, err = storage.Open(s.lifetime, metered.Wrap(backend, s.registry), options)
 	if err != nil {

@@ -86,6 +86,8 @@ func addTLSFlags(flags *pflag.FlagSet, config *server.Config) {
 
 func addAccessFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.StringVar(&config.Policy, "policy", "", "YAML file with region rules")
+	flags.StringVar(&config.AuthConfig, "auth-config", "",
+		"YAML file with the issuers whose JSON Web Tokens are accepted, and what those may do; reloaded on change")
 	flags.StringVar(&config.WriterTokenFile, "writer-token-file", "",
 		"file with a write token for all clusters that outlives a lost store, for the reconciler; reloaded on change")
 }

@@ -2,6 +2,7 @@
 package cafile
 
 import (
+	"bytes"
 	"crypto/x509"
 	"fmt"
 	"os"
@@ -13,8 +14,13 @@ func Load(path string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the CA: %w", err)
 	}
+	return Parse(path, pem)
+}
+
+// Parse is Load for a file that has been read. It ignores a byte order mark.
+func Parse(path string, pem []byte) (*x509.CertPool, error) {
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
+	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return roots, nil

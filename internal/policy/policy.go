@@ -3,17 +3,13 @@
 package policy
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/bootstore/bootstore/internal/errdefs"
+	"github.com/bootstore/bootstore/internal/yamlfile"
 )
 
 // Toleration is a toleration, a taint, or an entry of the allowlist.
@@ -47,24 +43,15 @@ type Region struct {
 	Tolerations []Toleration `yaml:"tolerations"`
 }
 
-// Load reads a policy file. A mistyped field is an error, since it would switch a rule off.
+// Load reads a policy file.
 func Load(path string) (*Policy, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
 	policy := &Policy{}
-	err = decoder.Decode(policy)
-	if errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if hasAnotherDocument(decoder) {
-		return nil, fmt.Errorf("%s has more than one document", path)
+	if err := yamlfile.Decode(path, text, policy); err != nil {
+		return nil, err
 	}
 
 	entries := slices.Concat(policy.Taints, policy.AllowedTolerations)
@@ -82,16 +69,6 @@ func Load(path string) (*Policy, error) {
 		return nil, fmt.Errorf("%s has a taint or toleration without a key", path)
 	}
 	return policy, nil
-}
-
-// hasAnotherDocument does not count an empty document, which a final `---` makes.
-func hasAnotherDocument(decoder *yaml.Decoder) bool {
-	var document any
-	err := decoder.Decode(&document)
-	if errors.Is(err, io.EOF) {
-		return false
-	}
-	return err != nil || document != nil
 }
 
 // normalizeRegion keeps another spelling of a region from slipping past its rule.

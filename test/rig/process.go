@@ -43,11 +43,12 @@ func NewProcess(t testing.TB, path string, args ...string) *Process {
 	return p
 }
 
-// environment keeps the user's own bootstore settings out of a test.
+// environment keeps the user's own settings for bootstore, traces and proxies out of a test.
 func environment(extra []string) []string {
 	var env []string
 	for _, setting := range os.Environ() {
-		if !strings.HasPrefix(setting, "BOOTSTORE_") && !strings.Contains(strings.ToLower(setting), "_proxy=") {
+		isOurs := strings.HasPrefix(setting, "BOOTSTORE_") || strings.HasPrefix(setting, "OTEL_")
+		if !isOurs && !strings.Contains(strings.ToLower(setting), "_proxy=") {
 			env = append(env, setting)
 		}
 	}

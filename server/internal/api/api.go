@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/reflection"
 
@@ -28,6 +29,8 @@ type Config struct {
 	Budget  *admission.Budget
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
+	// Tracer is nil while traces are off.
+	Tracer trace.Tracer
 	// Lifetime ends when the server begins to shut down, and with it all watches.
 	Lifetime context.Context
 }

@@ -21,9 +21,13 @@ func (c *guardedCall) audit(ctx context.Context, reply any, code codes.Code) {
 	attrs := []slog.Attr{
 		slog.String("method", c.name),
 		slog.String("code", code.String()),
-		slog.String("token", c.caller.String()),
-		slog.String("peer", c.peerAddress(ctx)),
 	}
+	if subject := c.caller.Subject; subject != nil {
+		attrs = append(attrs, slog.String("subject", subject.Name), slog.String("issuer", subject.Issuer))
+	} else {
+		attrs = append(attrs, slog.String("token", c.caller.String()))
+	}
+	attrs = append(attrs, slog.String("peer", c.peerAddress(ctx)))
 	attrs = append(attrs, auditedNames(c.request)...)
 	if request, ok := c.request.(*bootstorev1.RevokeLinksRequest); ok && request.GetRevision() != 0 {
 		attrs = append(attrs, slog.Any("only_revision", request.GetRevision()))
@@ -69,7 +73,11 @@ func auditedOutcome(reply any) []slog.Attr {
 	case *bootstorev1.Blob:
 		return []slog.Attr{slog.String("digest", reply.GetDigest())}
 	case *bootstorev1.Token:
-		return []slog.Attr{slog.String("role", reply.GetRole().String())}
+		attrs := []slog.Attr{slog.String("role", reply.GetRole().String())}
+		if expiry := reply.GetExpireTime(); expiry != nil {
+			attrs = append(attrs, slog.Time("expire_time", expiry.AsTime()))
+		}
+		return attrs
 	case *bootstorev1.CollectResponse:
 		return []slog.Attr{slog.Any("removed", reply.GetRemovedBlobs())}
 	case *bootstorev1.PrunePoolResponse:

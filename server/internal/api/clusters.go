@@ -78,17 +78,46 @@ func (s *Service) ListClusters(
 	return &bootstorev1.ListClustersResponse{Clusters: convertAll(clusters, clusterToProto), NextPageToken: next}, nil
 }
 
-// visibleClusters lists all clusters, or only its own for a caller whose token is for one cluster.
+// visibleClusters lists the clusters that the caller may see.
 func (s *Service) visibleClusters(ctx context.Context, after string, limit int) ([]storage.Cluster, error) {
-	own := callerOf(ctx).Cluster
-	if own == "" {
+	caller := callerOf(ctx)
+	if caller.Has(bootstorev1.Role_ROLE_VIEW, "") {
 		return s.Store.Clusters.List(ctx, after, limit)
 	}
+	if caller.Subject != nil {
+		return s.pickVisibleClusters(ctx, after, limit)
+	}
+	own := caller.Cluster
 	cluster, err := s.Store.Clusters.Get(ctx, own)
 	if errors.Is(err, errdefs.NotFound) || own <= after {
 		return nil, nil
 	}
 	return []storage.Cluster{cluster}, err
+}
+
+// pickVisibleClusters goes through all clusters, until it has as many as it needs of those that the caller may see.
+func (s *Service) pickVisibleClusters(ctx context.Context, after string, limit int) ([]storage.Cluster, error) {
+	const batchSize = 500
+	if err := callOf(ctx).lease.Add(ctx, batchSize*smallItemCost); err != nil {
+		return nil, err
+	}
+	var visible []storage.Cluster
+	for len(visible) < limit {
+		batch, err := s.Store.Clusters.List(ctx, after, batchSize)
+		if err != nil {
+			return nil, err
+		}
+		for _, cluster := range batch {
+			if callerOf(ctx).Has(bootstorev1.Role_ROLE_VIEW, cluster.Name) {
+				visible = append(visible, cluster)
+			}
+			after = cluster.Name
+		}
+		if len(batch) < batchSize {
+			break
+		}
+	}
+	return visible[:min(len(visible), limit)], nil
 }
 
 // DeleteCluster implements the RPC.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
@@ -17,12 +18,13 @@ import (
 	"github.com/bootstore/bootstore/server/internal/rpc"
 )
 
-// guard authenticates, authorizes, charges, counts and audits every call, as the table in package rpc demands.
+// guard authenticates, authorizes, charges, counts, traces and audits every call, as the table in package rpc demands.
 // It wraps the generated handlers, because a gRPC interceptor runs only after the request has been buffered.
 type guard struct {
 	authenticator authn.Authenticator
 	budget        *admission.Budget
 	log           *slog.Logger
+	tracer        trace.Tracer
 	requests      *prometheus.CounterVec
 	durations     *prometheus.HistogramVec
 }
@@ -33,6 +35,7 @@ func newGuard(config Config) *guard {
 		authenticator: config.Authority,
 		budget:        config.Budget,
 		log:           config.Logger,
+		tracer:        config.Tracer,
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "bootstore_api_requests_total",
 			Help: "API calls over gRPC and REST, by method and gRPC code.",
@@ -91,6 +94,7 @@ func (m *methodGuard) wrapUnary(handler grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		start := time.Now()
 		call := m.newCall(ctx)
+		ctx = call.startSpan(ctx)
 		reply, err := call.runUnary(ctx, handler, service, decode)
 		if duration != nil {
 			duration.Observe(time.Since(start).Seconds())
@@ -110,7 +114,8 @@ func (m *methodGuard) wrapStream(handler grpc.StreamHandler) grpc.StreamHandler 
 	return func(service any, stream grpc.ServerStream) error {
 		call := m.newCall(stream.Context())
 		defer call.release()
-		err := call.runStream(handler, service, stream)
-		return call.finish(stream.Context(), nil, err)
+		ctx := call.startSpan(stream.Context())
+		err := call.runStream(ctx, handler, service, stream)
+		return call.finish(ctx, nil, err)
 	}
 }

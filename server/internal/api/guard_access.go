@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
@@ -26,10 +28,31 @@ func (c *guardedCall) authorize(caller authn.Identity) error {
 	if role == bootstorev1.Role_ROLE_VIEW && !c.mayRead(caller) && !rpc.IsViewable(c.request.(proto.Message)) {
 		role = bootstorev1.Role_ROLE_READ
 	}
-	if _, ok := c.request.(*bootstorev1.ListClustersRequest); ok {
-		return caller.AuthorizeSomewhere(role) // The handler lists only the caller's own clusters.
+	if c.isForOwnClusters(caller) {
+		return caller.AuthorizeSomewhere(role)
 	}
 	return caller.Authorize(role, c.cluster())
+}
+
+// isForOwnClusters reports whether a request that names no cluster gets only what is in those of its caller.
+func (c *guardedCall) isForOwnClusters(caller authn.Identity) bool {
+	switch request := c.request.(type) {
+	case *bootstorev1.ListClustersRequest:
+		return true
+	case *bootstorev1.WatchRequest:
+		return request.GetCluster() == "" && caller.Subject != nil // A token for one cluster can name that.
+	default:
+		return false
+	}
+}
+
+// dropOthersEvents removes from a reply the events of clusters that a caller may not see. It returns how many.
+func dropOthersEvents(caller authn.Identity, reply *bootstorev1.WatchResponse) int {
+	all := len(reply.GetEvents())
+	reply.Events = slices.DeleteFunc(reply.GetEvents(), func(event *bootstorev1.Event) bool {
+		return !caller.Has(bootstorev1.Role_ROLE_VIEW, event.GetCluster())
+	})
+	return all - len(reply.GetEvents())
 }
 
 func (c *guardedCall) mayRead(caller authn.Identity) bool {

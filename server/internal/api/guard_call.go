@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime/debug"
 
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -35,6 +36,8 @@ type guardedCall struct {
 	// request is nil until one is received. Of a stream it is the latest.
 	request any
 	parsing parseReservation
+	// span is nil while traces are off.
+	span trace.Span
 }
 
 type callKey struct{}
@@ -125,11 +128,15 @@ func (c *guardedCall) authenticate(ctx context.Context) (authn.Identity, error) 
 	if c.spec.IsPublic() {
 		return authn.Identity{}, nil
 	}
-	authorization := ""
-	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
-		authorization = values[0]
+	return c.authenticator.Authenticate(ctx, headerOf(ctx, "authorization"))
+}
+
+// headerOf returns the first value of a call's metadata with this key, or "".
+func headerOf(ctx context.Context, key string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
+		return values[0]
 	}
-	return c.authenticator.Authenticate(ctx, authorization)
+	return ""
 }
 
 // receive reads and authorizes the next request. It returns io.EOF if there is none.
@@ -222,6 +229,7 @@ func (c *guardedCall) finish(ctx context.Context, reply any, err error) error {
 	if authenticated && c.spec.Audited() {
 		c.audit(ctx, reply, code)
 	}
+	c.endSpan(code)
 	c.request = nil // It must not stay in memory with a reply that waits for its reader.
 	return result.Err()
 }

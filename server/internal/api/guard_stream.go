@@ -8,17 +8,19 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/server/internal/admission"
 	"github.com/bootstore/bootstore/server/internal/authn"
 )
 
 // runStream runs the handler of a stream until the caller's token expires.
-func (c *guardedCall) runStream(handler grpc.StreamHandler, service any, stream grpc.ServerStream) (err error) {
+func (c *guardedCall) runStream(
+	ctx context.Context, handler grpc.StreamHandler, service any, stream grpc.ServerStream,
+) (err error) {
 	defer recoverInto(&err)
-	if err := c.admit(stream.Context()); err != nil {
+	if err := c.admit(ctx); err != nil {
 		return err
 	}
-	ctx := stream.Context()
 	if expiry := c.caller.ExpireTime; !expiry.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadlineCause(ctx, expiry, authn.ErrExpired)
@@ -36,6 +38,26 @@ type guardedStream struct {
 	grpc.ServerStream
 	ctx  context.Context
 	call *guardedCall
+	// droppedEvents counts the events of others' clusters since the last reply.
+	droppedEvents int
+}
+
+// maxDroppedEvents is after how many events of others' clusters a watch gets a new cursor, long before its last expires.
+const maxDroppedEvents = 1000
+
+// isWorthSending takes the events of others' clusters out of a watch's reply, and reports whether it is still needed.
+func (s *guardedStream) isWorthSending(caller authn.Identity, reply any) bool {
+	watched, ok := reply.(*bootstorev1.WatchResponse)
+	if !ok {
+		return true
+	}
+	dropped := dropOthersEvents(caller, watched)
+	s.droppedEvents += dropped
+	if dropped > 0 && len(watched.GetEvents()) == 0 && s.droppedEvents < maxDroppedEvents {
+		return false
+	}
+	s.droppedEvents = 0
+	return true
 }
 
 func (s *guardedStream) Context() context.Context { return s.ctx }
@@ -80,14 +102,15 @@ func (s *guardedStream) SendMsg(reply any) error {
 	if err != nil {
 		return err
 	}
+	defer c.lease.Settle(c.spec.Work)
+	if !s.isWorthSending(caller, reply) {
+		return nil
+	}
 	c.redact(caller, reply)
 	if c.local != nil {
-		err = s.ServerStream.SendMsg(reply)
-	} else {
-		err = s.sendToWire(reply.(proto.Message))
+		return s.ServerStream.SendMsg(reply)
 	}
-	c.lease.Settle(c.spec.Work)
-	return err
+	return s.sendToWire(reply.(proto.Message))
 }
 
 func (s *guardedStream) sendToWire(reply proto.Message) error {

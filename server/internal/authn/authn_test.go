@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	view  = bootstorev1.Role_ROLE_VIEW
 	read  = bootstorev1.Role_ROLE_READ
 	write = bootstorev1.Role_ROLE_WRITE
 	admin = bootstorev1.Role_ROLE_ADMIN

@@ -19,7 +19,8 @@ import (
 var (
 	errNoToken = errdefs.Unauthenticated.Errorf(
 		"no token: send `Authorization: Bearer TOKEN`; the first is in the server's admin.token file")
-	errBadToken = errdefs.Unauthenticated.Errorf("the token is unknown, expired or revoked")
+	errBadToken  = errdefs.Unauthenticated.Errorf("the token is unknown, expired or revoked")
+	errNoIssuers = errdefs.Unauthenticated.Errorf("the token looks like a JWT, but the server has no --auth-config")
 	// ErrExpired refuses a token that has expired, and ends its streams.
 	ErrExpired = errdefs.Unauthenticated.Errorf("the token has expired")
 )
@@ -45,6 +46,8 @@ type Authority struct {
 	CheckAdmin func() error
 	// WriterToken, if set, returns the bearer token of Writer.
 	WriterToken func() []byte
+	// VerifyJWT, if set, returns the caller that a JSON Web Token stands for.
+	VerifyJWT func(ctx context.Context, token string) (Identity, error)
 }
 
 // BuiltIn returns the callers whose tokens come from files, not from the store.
@@ -114,6 +117,9 @@ func (a Authority) Authenticate(ctx context.Context, authorization string) (Iden
 	if a.WriterToken != nil && hmac.Equal([]byte(bearer), a.WriterToken()) {
 		return a.admitIfReady(Writer)
 	}
+	if looksLikeJWT(bearer) {
+		return a.authenticateJWT(ctx, bearer)
+	}
 	id, ok := parseTokenID(bearer)
 	if !ok {
 		return Identity{}, errBadToken
@@ -137,6 +143,17 @@ func (a Authority) admitIfReady(caller Identity) (Identity, error) {
 		return Identity{}, err
 	}
 	return caller, nil
+}
+
+func (a Authority) authenticateJWT(ctx context.Context, bearer string) (Identity, error) {
+	if a.VerifyJWT == nil {
+		return Identity{}, errNoIssuers
+	}
+	caller, err := a.VerifyJWT(ctx, bearer)
+	if err != nil {
+		return Identity{}, err
+	}
+	return a.admitIfReady(caller)
 }
 
 func (a Authority) authenticateIssued(ctx context.Context, id storage.TokenID, bearer string) (Identity, error) {

@@ -1,6 +1,7 @@
 // Package authn issues API tokens, and decides who a caller is and what it may do.
 //
 // A token has the form bst_CLUSTER_NAME_SECRET. The store keeps only a MAC of it.
+// Package issuers checks JSON Web Tokens.
 package authn
 
 import (
@@ -21,8 +22,11 @@ type Authenticator interface {
 
 // Identity is an authenticated caller.
 type Identity struct {
+	// TokenID has only a Name for a Subject. The Name is what revisions give as their author.
 	storage.TokenID
 	Role bootstorev1.Role
+	// Subject is set, in place of Role, for a caller with a JSON Web Token.
+	Subject *Subject
 	// ExpireTime is when the caller's token ends. It is zero if that does not expire.
 	ExpireTime time.Time
 }
@@ -37,6 +41,9 @@ var Writer = Identity{TokenID: storage.TokenID{Name: "file-writer"}, Role: boots
 
 // Has reports whether the caller has at least this role in the cluster. The cluster "" means all clusters.
 func (id Identity) Has(role bootstorev1.Role, cluster string) bool {
+	if id.Subject != nil {
+		return id.Subject.has(role, cluster)
+	}
 	return (id.Cluster == "" || id.Cluster == cluster) && includes(id.Role, role)
 }
 
@@ -45,6 +52,10 @@ func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
 	switch {
 	case id.Has(role, cluster):
 		return nil
+	case id.Subject != nil && cluster == "":
+		return id.Subject.lacks(role, "all clusters")
+	case id.Subject != nil:
+		return id.Subject.lacks(role, "this cluster")
 	case id.Cluster != "" && id.Cluster != cluster:
 		return errdefs.Forbidden.Errorf("token %q is only for cluster %q", id.Name, id.Cluster)
 	default:
@@ -55,12 +66,21 @@ func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
 
 // AuthorizeSomewhere fails unless the caller has at least this role in some cluster.
 func (id Identity) AuthorizeSomewhere(role bootstorev1.Role) error {
-	return id.Authorize(role, id.Cluster)
+	if id.Subject == nil {
+		return id.Authorize(role, id.Cluster)
+	}
+	if !id.Subject.hasSomewhere(role) {
+		return id.Subject.lacks(role, "any cluster")
+	}
+	return nil
 }
 
 // Tenant returns whose share of the server a caller uses. All tokens of one cluster have one share,
 // since that cluster's admin can make more of them.
 func (id Identity) Tenant() string {
+	if id.Subject != nil {
+		return id.Subject.tenant()
+	}
 	if id.Cluster != "" {
 		return id.Cluster
 	}

@@ -24,3 +24,13 @@ func includes(held, needed bootstorev1.Role) bool {
 func roleName(role bootstorev1.Role) string {
 	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
 }
+
+// RoleNamed returns the role with a name such as "read".
+func RoleNamed(name string) (bootstorev1.Role, bool) {
+	for _, role := range roles {
+		if roleName(role) == name {
+			return role, true
+		}
+	}
+	return bootstorev1.Role_ROLE_UNSPECIFIED, false
+}

@@ -33,6 +33,8 @@ func parseTokenID(bearer string) (storage.TokenID, bool) {
 	return id, id.Check() == nil
 }
 
+func looksLikeJWT(bearer string) bool { return strings.Count(bearer, ".") == 2 }
+
 // AdminToken returns the bearer token of Admin.
 func AdminToken(keys *keyring.Keyring) string {
 	return formatToken(Admin.TokenID, keys.Admin.AppendMAC(nil, []byte("admin token")))

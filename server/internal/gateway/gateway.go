@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -24,6 +25,8 @@ type Config struct {
 	// Authenticator lets the gateway refuse an unknown caller before it reads a body.
 	Authenticator authn.Authenticator
 	Budget        *admission.Budget
+	// Tracer is nil while traces are off.
+	Tracer trace.Tracer
 }
 
 type gateway struct {
@@ -36,7 +39,7 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	g := &gateway{Config: config, routes: newRouteTable()}
 	mux := runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec{}),
-		runtime.WithMiddlewares(g.admit),
+		runtime.WithMiddlewares(g.traced, g.admit),
 		runtime.WithErrorHandler(handleCallError),
 		runtime.WithRoutingErrorHandler(handleRoutingError),
 		runtime.WithForwardResponseOption(setETag),

@@ -16,9 +16,9 @@ const pollInterval = time.Second
 // Value is the latest good result of a load function.
 type Value[T any] struct {
 	current atomic.Pointer[T]
-	load    func() (T, error)
-	paths   []string
-	// loadedSum is the checksum of the files that current came from.
+	load    func(ReadFile) (T, error)
+	// paths are the files that current came from, and loadedSum is their checksum.
+	paths     []string
 	loadedSum []byte
 	// failedSum is the checksum of the files at the last failure, so that each is logged once.
 	failedSum []byte
@@ -32,15 +32,25 @@ type Hooks[T any] struct {
 	Changed func()
 }
 
+// ReadFile is os.ReadFile that also makes a value follow the file.
+type ReadFile func(path string) ([]byte, error)
+
 // New calls load for the first time. Paths are the files that load reads.
 func New[T any](load func() (T, error), paths ...string) (*Value[T], error) {
-	v := &Value[T]{load: load, paths: paths}
-	v.loadedSum = v.checksum()
-	first, err := load()
-	if err != nil {
+	return Tracking(func(readFile ReadFile) (T, error) {
+		for _, path := range paths {
+			_, _ = readFile(path) // load reports a file that cannot be read.
+		}
+		return load()
+	})
+}
+
+// Tracking is New for a file that names other files. The value follows all that load reads with its argument.
+func Tracking[T any](load func(ReadFile) (T, error)) (*Value[T], error) {
+	v := &Value[T]{load: load}
+	if err := v.replace(nil); err != nil {
 		return nil, err
 	}
-	v.current.Store(&first)
 	return v, nil
 }
 
@@ -74,7 +84,6 @@ func (v *Value[T]) reloadIfChanged(log *slog.Logger, hooks Hooks[T]) {
 		v.failedSum = sum
 		return
 	}
-	v.loadedSum = sum
 	if hooks.Changed != nil {
 		hooks.Changed()
 	}
@@ -82,7 +91,14 @@ func (v *Value[T]) reloadIfChanged(log *slog.Logger, hooks Hooks[T]) {
 }
 
 func (v *Value[T]) replace(check func(T) error) error {
-	next, err := v.load()
+	var paths []string
+	hash := sha256.New()
+	next, err := v.load(func(path string) ([]byte, error) {
+		content, err := os.ReadFile(path)
+		paths = append(paths, path)
+		hash.Write(content)
+		return content, err
+	})
 	if err != nil {
 		return err
 	}
@@ -92,6 +108,8 @@ func (v *Value[T]) replace(check func(T) error) error {
 		}
 	}
 	v.current.Store(&next)
+	v.paths = paths
+	v.loadedSum = hash.Sum(nil)
 	return nil
 }
 

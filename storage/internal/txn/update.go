@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -163,7 +164,7 @@ func (o Options) canShareBatchWith(other *operation) bool {
 
 // commitBatch attempts a batch until it meets no conflict. An error that it returns is that of every operation.
 func (db *DB) commitBatch(space string, batch []*operation) error {
-	ctx, cancel := context.WithTimeout(db.lifetime, BatchTimeout)
+	ctx, cancel := context.WithTimeout(backend.WithCallers(db.lifetime, callersOf(batch)), BatchTimeout)
 	defer cancel()
 	start := time.Now()
 	err := db.attempt(ctx, space, batch)
@@ -177,6 +178,16 @@ func (db *DB) commitBatch(space string, batch []*operation) error {
 		err = db.attempt(ctx, space, batch)
 	}
 	return err
+}
+
+func callersOf(batch []*operation) iter.Seq[context.Context] {
+	return func(yield func(context.Context) bool) {
+		for _, op := range batch {
+			if !yield(op.ctx) {
+				return
+			}
+		}
+	}
 }
 
 func (db *DB) attempt(ctx context.Context, space string, batch []*operation) error {

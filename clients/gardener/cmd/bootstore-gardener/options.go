@@ -56,7 +56,7 @@ func (o *options) addFlags(root *cobra.Command) {
 		"PEM certificates to trust for the server; turns TLS on for loopback too")
 	flags.BoolVar(&o.store.InsecurePlaintext, "insecure-plaintext", false, "use no TLS to the server, even off loopback")
 	flags.StringVar(&o.store.TokenFile, "token-file", "",
-		"file with a write token for all clusters (default $BOOTSTORE_TOKEN)")
+		"file with a write token for all clusters, such as a projected one; read again as it changes (default $BOOTSTORE_TOKEN)")
 
 	flags.StringVar(&o.config.MetricsAddr, "metrics-addr", "", "address of /metrics and /healthz (default none)")
 	flags.StringVar(&o.config.Webhook.Addr, "webhook-addr", ":9443", "address of the webhooks")
