@@ -6,22 +6,18 @@
 package client
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/status"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/cafile"
@@ -42,7 +38,7 @@ type Config struct {
 	// Address is the HOST:PORT of the gRPC listener; "" means DefaultAddress.
 	Address string
 	// Token is the bearer token. If it is empty, each call reads it from TokenFile,
-	// so a file that changes, such as a projected service account token, needs no restart.
+	// so a file that changes, such as a projected service account token, needs no restart. A pipe is read once.
 	Token, TokenFile string
 	// CAFile holds the certificates to trust, in place of the system's.
 	CAFile string
@@ -69,8 +65,8 @@ func New(config Config) (*Client, error) {
 	if _, _, err := net.SplitHostPort(config.Address); err != nil || strings.Contains(config.Address, "/") {
 		return nil, fmt.Errorf("the server's address %q is not of the form HOST:PORT", config.Address)
 	}
-	token := bearerToken{token: config.Token, file: config.TokenFile}
-	if _, err := token.read(); err != nil {
+	token, err := newBearerToken(config)
+	if err != nil {
 		return nil, err
 	}
 	transport, err := config.transport()
@@ -120,32 +116,3 @@ func (c Config) transport() (credentials.TransportCredentials, error) {
 	}
 	return credentials.NewTLS(config), nil
 }
-
-// bearerToken adds the token to each call. Without a token, it reads one from the file.
-type bearerToken struct{ token, file string }
-
-func (b bearerToken) read() (string, error) {
-	token := b.token
-	if token == "" && b.file != "" {
-		text, err := os.ReadFile(b.file)
-		if err != nil {
-			return "", fmt.Errorf("reading the token: %w", err)
-		}
-		token = strings.TrimPrefix(string(text), "\ufeff")
-	}
-	token = strings.TrimSpace(token)
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("the token is empty, or is not one word of ASCII")
-	}
-	return token, nil
-}
-
-func (b bearerToken) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	token, err := b.read()
-	if err != nil {
-		return nil, status.Error(codes.Unauthenticated, err.Error())
-	}
-	return map[string]string{"authorization": "Bearer " + token}, nil
-}
-
-func (bearerToken) RequireTransportSecurity() bool { return false }

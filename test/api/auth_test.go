@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,7 +46,8 @@ var requiredRoles = map[protoreflect.Name]bootstorev1.Role{
 
 func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
 	t.Parallel()
-	s := rig.StartServer(t)
+	issuer := rig.StartIssuer(t)
+	s := rig.StartServer(t, "--auth-config", writeAuthConfig(t, issuer))
 	conn, err := grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer conn.Close()
@@ -64,6 +66,13 @@ func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
 		{name: "a write token", token: s.NewToken("w", write, ""), role: write},
 		{name: "the admin token", token: s.Token(), role: admin},
 		{name: "another cluster's token", token: s.NewToken("o", admin, "other"), role: admin, otherCluster: true},
+		{name: "an expired token", token: newExpiringToken(t, s, "expired", time.Nanosecond)},
+		{name: "an expired JWT", token: issuer.Token("admin", rig.Claims{"exp": 1})},
+		{name: "a view JWT", token: issuer.Token("view", nil), role: view},
+		{name: "a read JWT", token: issuer.Token("read", nil), role: read},
+		{name: "a write JWT", token: issuer.Token("write", nil), role: write},
+		{name: "an admin JWT", token: issuer.Token("admin", nil), role: admin},
+		{name: "other clusters' JWT", token: issuer.Token("team", nil), role: admin, otherCluster: true},
 	}
 	methods := bootstorev1.File_bootstore_v1_service_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
@@ -88,6 +97,9 @@ func TestEveryRPCAndRouteChecksTheToken(t *testing.T) {
 				rule, _ := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
 				require.NotNil(t, rule, "every RPC has a route")
 				for _, route := range append(rule.GetAdditionalBindings(), rule) {
+					if caller.name == "other clusters' JWT" && route.GetGet() == "/v1/watch" {
+						continue // It gets the events of its own clusters, as another test checks.
+					}
 					got := callRoute(t, s, route, caller.token)
 					if got != http.StatusUnauthorized && got != http.StatusForbidden {
 						got = 0

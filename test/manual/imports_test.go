@@ -14,9 +14,14 @@ import (
 // The linter checks direct imports. This test also sees the indirect ones.
 func TestClientsAndServerCompileInOnlyWhatTheyNeed(t *testing.T) {
 	t.Parallel()
+	const (
+		kubernetesOrTerraform = `k8s\.io|gardener/gardener|hashicorp|terraform`
+		identityOrTraces      = `oidc|go-jose|oauth2|opentelemetry`
+		restOfTheServer       = `redis|bbolt|coreos|mvdan|fasthttp|bootstore/server|bootstore/storage`
+	)
 	for packages, banned := range map[string]string{
-		"./clients/client ./clients/provider": `k8s\.io|redis|bbolt|coreos|mvdan|fasthttp|bootstore/server|bootstore/storage`,
-		"./cmd/bootstore":                     `k8s\.io|bootstore/test`,
+		"./clients/client ./clients/provider": kubernetesOrTerraform + "|" + identityOrTraces + "|" + restOfTheServer,
+		"./cmd/bootstore":                     kubernetesOrTerraform + "|bootstore/test",
 	} {
 		imports := rig.Command{Args: strings.Fields("go list -deps " + packages), Dir: rig.Path()}.Output(t)
 		require.Contains(t, imports, "google.golang.org/grpc")

@@ -27,7 +27,14 @@ server:
   podLabels: {}
   # Region rules, as in docs/gardener.md.
   policy: {}
+  # Whose JSON Web Tokens are accepted, as in docs/identity.md. A change needs no restart.
+  auth:
+    issuers: []
+    # The text of each file that a caFile or jwksFile names. The cluster's own CA is there as kube-root-ca.crt.
+    files: {}
   extraArgs: []
+  # Further variables of the container, such as OTEL_EXPORTER_OTLP_ENDPOINT for traces.
+  extraEnv: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:
     requests: {cpu: 11m, memory: 74Mi}
@@ -72,6 +79,9 @@ gardener:
   providersReadRefs: false
   # One label. gardener.cloud/role=shoot covers a whole seed.
   namespaceSelector: bootstore.extensions.gardener.cloud/enabled=true
+  # If set, the reconciler signs in with a projected token for this audience, and the server accepts no static one from it.
+  # server.auth.issuers then needs a rule that gives its service account the role write in all clusters.
+  tokenAudience: ""
   extraArgs: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -32,6 +33,8 @@ type node struct {
 	claimDir string
 	// ports holds the loopback address for each port of a container.
 	ports map[string]string
+	// kube is where projected volumes get their tokens and the cluster's CA. It may be nil if there are none.
+	kube *seed.Seed
 }
 
 func newNode(t *testing.T, chart seed.Chart, secrets map[string]map[string]string) *node {
@@ -62,14 +65,18 @@ func (n *node) secret(name string) map[string]string {
 	return files
 }
 
-// mount returns a folder with the files of a volume.
-func (n *node) mount(volume corev1.Volume) string {
+// mount returns a folder with the files of a pod's volume.
+func (n *node) mount(volume corev1.Volume, serviceAccount string) string {
 	files := map[string]string{}
 	switch {
 	case volume.PersistentVolumeClaim != nil:
 		return n.claimDir
 	case volume.ConfigMap != nil:
 		files = seed.Decode[corev1.ConfigMap](n.t, n.chart, "ConfigMap/"+volume.ConfigMap.Name).Data
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			maps.Copy(files, n.project(source, serviceAccount))
+		}
 	case volume.Secret != nil && volume.Secret.Items == nil:
 		files = n.secret(volume.Secret.SecretName)
 	case volume.Secret != nil:
@@ -84,6 +91,19 @@ func (n *node) mount(volume corev1.Volume) string {
 	return dir
 }
 
+// project returns the files of one source of a projected volume.
+func (n *node) project(source corev1.VolumeProjection, serviceAccount string) map[string]string {
+	switch token := source.ServiceAccountToken; {
+	case token != nil:
+		return map[string]string{token.Path: requestToken(n.t, n.kube, serviceAccount, token.Audience)}
+	case source.ConfigMap.Name == "kube-root-ca.crt": // kube-controller-manager puts it into every namespace.
+		require.Equal(n.t, "ca.crt", source.ConfigMap.Items[0].Key)
+		return map[string]string{source.ConfigMap.Items[0].Path: string(n.kube.Config.CAData)}
+	default:
+		return seed.Decode[corev1.ConfigMap](n.t, n.chart, "ConfigMap/"+source.ConfigMap.Name).Data
+	}
+}
+
 // pod is one replica of a Deployment, with its volumes mounted.
 type pod struct {
 	node *node
@@ -96,7 +116,7 @@ type pod struct {
 func (n *node) newPod(deployment string, env ...string) *pod {
 	p := &pod{node: n, spec: n.podOf(deployment).Spec, env: env, dirs: map[string]string{}}
 	for _, volume := range p.spec.Volumes {
-		p.dirs[volume.Name] = n.mount(volume)
+		p.dirs[volume.Name] = n.mount(volume, p.spec.ServiceAccountName)
 	}
 	return p
 }

@@ -38,7 +38,11 @@ spec:
           args:
             - --server={{ $server }}.{{ include "bootstore.namespace" . }}.svc:7440
             - --server-ca=/secrets/internal/ca.crt
+            {{- if .Values.gardener.tokenAudience }}
+            - --token-file=/secrets/projected/token
+            {{- else }}
             - --token-file=/secrets/internal/token
+            {{- end }}
             - --webhook-addr=:9443
             - --webhook-cert-dir=/secrets/internal
             - --metrics-addr=:8080
@@ -64,7 +68,16 @@ spec:
           resources: {{ toJson .Values.gardener.resources }}
           volumeMounts:
             - {name: internal, mountPath: /secrets/internal, readOnly: true}
+            {{- if .Values.gardener.tokenAudience }}
+            - {name: token, mountPath: /secrets/projected, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.gardener.tokenAudience }}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {audience: {{ quote . }}, expirationSeconds: 3600, path: token}
+        {{- end }}
         {{- if $registered }}
         # The pod would wait for a Secret that only it can make. So prepare-seed copies the files here.
         - {name: internal, emptyDir: {medium: Memory, sizeLimit: 1Mi}}

@@ -3,6 +3,11 @@
 {{- $redis := .Values.server.redis }}
 {{- $boot := include "bootstore.boot" . | fromJson }}
 {{- $registered := include "bootstore.registered" . }}
+{{- $issuers := (.Values.server.auth).issuers }}
+{{- $discoversKeys := false }}
+{{- range $issuers }}
+  {{- $discoversKeys = or $discoversKeys (not .jwksFile) }}
+{{- end }}
 {{- if and (gt (int .Values.server.replicas) 1) (not $redis.secretName) }}
   {{- fail "several server replicas need server.redis.secretName" }}
 {{- end }}
@@ -25,7 +30,10 @@ spec:
   template:
     metadata:
       labels: {{- include "bootstore.labels" $self | nindent 8 }}
-        {{- if $redis.secretName }}
+        {{- if $discoversKeys }}
+        networking.gardener.cloud/to-runtime-apiserver: allowed
+        {{- end }}
+        {{- if or $redis.secretName $discoversKeys }}
         networking.gardener.cloud/to-dns: allowed
         networking.gardener.cloud/to-private-networks: allowed
         networking.gardener.cloud/to-public-networks: allowed
@@ -55,7 +63,12 @@ spec:
             - {{ print "--boot-url=" ($boot.url | default "https://localhost:7442") | quote }}
             - --tls-cert=/secrets/internal/tls.crt
             - --tls-key=/secrets/internal/tls.key
+            {{- if not .Values.gardener.tokenAudience }}
             - --writer-token-file=/secrets/internal/token
+            {{- end }}
+            {{- if $issuers }}
+            - --auth-config=/auth/auth.yaml
+            {{- end }}
             {{- if $boot.tlsSecretName }}
             - --boot-tls-cert=/secrets/boot/tls.crt
             - --boot-tls-key=/secrets/boot/tls.key
@@ -82,6 +95,9 @@ spec:
             {{- if ((.Values.server.resources).limits).memory }}
             - {{ include "bootstore.goMemLimit" . }}
             {{- end }}
+            {{- range .Values.server.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: grpc, containerPort: 7440}
             - {name: rest, containerPort: 7441}
@@ -105,6 +121,9 @@ spec:
             {{- if .Values.server.policy }}
             - {name: policy, mountPath: /policy, readOnly: true}
             {{- end }}
+            {{- if $issuers }}
+            - {name: auth, mountPath: /auth, readOnly: true}
+            {{- end }}
       volumes:
         {{- if $redis.secretName }}
         - {name: data, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
@@ -123,6 +142,13 @@ spec:
         {{- end }}
         {{- if .Values.server.policy }}
         - {name: policy, configMap: {name: {{ quote $name }}}}
+        {{- end }}
+        {{- if $issuers }}
+        - name: auth
+          projected:
+            sources:
+              - configMap: {name: {{ include "bootstore.name" (list . "auth") | quote }}}
+              - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: kube-root-ca.crt}]}
         {{- end }}
 ---
 apiVersion: v1
