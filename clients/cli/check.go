@@ -18,7 +18,7 @@ func check() *cobra.Command {
 		Short: "Check files as a write would, with no server",
 		Args:  argsBetween(1, math.MaxInt),
 		Long: "Check files as a write would, with no server. The file - is standard input. " +
-			"Of a folder, it takes the files that `apply` would, and also checks their names.\n\n" +
+			"In a folder, it checks the files that `apply` would take, and their names.\n\n" +
 			"The exit status is 1 if a file would be refused or cannot be read. Warnings do not change it.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			var files []poolfiles.File

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,22 +21,19 @@ func (c *commonFlags) addCompletion(cmd *cobra.Command, scope scope) {
 	})
 	// This fails only for a flag that the command does not have.
 	_ = cmd.RegisterFlagCompletionFunc("cluster", clusters)
-	takesNoArguments := cmd.Use == cmd.Name()
-	if takesNoArguments {
-		cmd.ValidArgsFunction = cobra.NoFileCompletions
-	}
-	if scope != onePool {
-		return
+	fileCompletion := cobra.ShellCompDirectiveNoFileComp
+	if strings.Contains(cmd.Use, "FILE") {
+		fileCompletion = cobra.ShellCompDirectiveDefault
 	}
 	pools := c.completeFromServer(func(ctx context.Context, api *client.Client) []string {
 		all, _ := api.Pools(ctx, c.cluster)
 		return namesOf(all)
 	})
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveDefault
+		if scope == onePool && len(args) == 0 {
+			return pools(cmd, args, prefix)
 		}
-		return pools(cmd, args, prefix)
+		return nil, fileCompletion
 	}
 }
 

@@ -81,7 +81,7 @@ func (s *session) diffSides(file string) (from, to diffSide, err error) {
 	for i, arg := range s.args[1:] {
 		revisions[i], err = parseRevision(arg)
 		if err != nil {
-			return from, to, err
+			return from, to, fmt.Errorf("%w. To compare with a file, use --file", err)
 		}
 	}
 	fromRevision, toRevision := revisions[0], revisions[1]

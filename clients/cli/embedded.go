@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,9 +18,6 @@ const (
 	// maxEmbeddingDepth allows for a file within a file, such as a CA in a kubeconfig in a config.
 	maxEmbeddingDepth = 3
 )
-
-// base64Text matches base64 on one line, or wrapped as MIME and PEM do it.
-var base64Text = regexp.MustCompile(`(?:(?:[A-Za-z0-9+/]{76}|[A-Za-z0-9+/]{64})\r?\n[ \t]*)*[A-Za-z0-9+/]+={0,2}`)
 
 // embeddedDecoder replaces the base64 of text files with their lines.
 type embeddedDecoder struct {
@@ -39,20 +35,62 @@ func (d *embeddedDecoder) expand(data []byte, depth int) []byte {
 	if depth > maxEmbeddingDepth {
 		return data
 	}
-	return base64Text.ReplaceAllFunc(data, func(encoded []byte) []byte {
-		file, ok := d.decode(encoded)
-		if !ok {
-			return encoded
+	var expanded []byte
+	for {
+		before, encoded, after := cutBase64(data)
+		expanded = append(expanded, before...)
+		if len(encoded) == 0 {
+			return expanded
 		}
-		expanded := []byte("<decoded>\n")
-		for line := range bytes.Lines(d.expand(file, depth+1)) {
-			expanded = append(append(expanded, "  | "...), line...)
+		if file, ok := d.decode(encoded); ok {
+			expanded = appendDecoded(expanded, d.expand(file, depth+1))
+		} else {
+			expanded = append(expanded, encoded...)
 		}
-		if !bytes.HasSuffix(expanded, []byte("\n")) {
-			expanded = append(expanded, " (no line end)\n"...)
+		data = after
+	}
+}
+
+func appendDecoded(text, file []byte) []byte {
+	text = append(text, "<decoded>\n"...)
+	for line := range bytes.Lines(file) {
+		text = append(append(text, "  | "...), line...)
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, " (no line end)\n"...)
+	}
+	return append(text, "</decoded>"...)
+}
+
+// cutBase64 cuts text around the first base64 in it, which is on one line, or wrapped as MIME and PEM do it.
+// A regular expression would take most of the time of a diff.
+func cutBase64(text []byte) (before, encoded, after []byte) {
+	const pemWidth, mimeWidth = 64, 76
+	start := bytes.IndexFunc(text, isBase64Digit)
+	if start < 0 {
+		return text, nil, nil
+	}
+	line := text[start:]
+	for {
+		after = bytes.TrimLeftFunc(line, isBase64Digit)
+		width := len(line) - len(after)
+		if width != pemWidth && width != mimeWidth {
+			break
 		}
-		return append(expanded, "</decoded>"...)
-	})
+		next, endsLine := bytes.CutPrefix(bytes.TrimPrefix(after, []byte("\r")), []byte("\n"))
+		next = bytes.TrimLeft(next, " \t")
+		if !endsLine || len(next) == 0 || !isBase64Digit(rune(next[0])) {
+			break
+		}
+		line = next
+	}
+	padding := []byte("=")
+	after = bytes.TrimPrefix(bytes.TrimPrefix(after, padding), padding)
+	return text[:start], text[start : len(text)-len(after)], after
+}
+
+func isBase64Digit(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '+' || r == '/'
 }
 
 // decode returns the file that some base64 stands for, if that is text.

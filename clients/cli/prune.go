@@ -40,7 +40,7 @@ func (l Local) prune() *cobra.Command {
 		}
 
 		warning := fmt.Sprintf("This drops %s of pool %q. "+
-			"Unless another revision holds the same content, the links and stubs pinned to them stop working at %s.\n%s",
+			"Unless another revision holds the same content, the links and stubs pinned to it stop working at %s.\n%s",
 			describeDropped(dropped), s.poolName(),
 			formatCell(preview.GetGraceEndTime()), launchTemplateWarning)
 		if err := confirm(warning); err != nil {
@@ -61,7 +61,10 @@ func (l Local) prune() *cobra.Command {
 func describeDropped(dropped []*bootstorev1.Revision) string {
 	var parts []string
 	others := slices.DeleteFunc(slices.Clone(dropped), (*bootstorev1.Revision).GetCandidate)
-	if len(others) > 0 {
+	if len(others) == 1 {
+		parts = append(parts, fmt.Sprintf("revision %d", others[0].GetRevision()))
+	}
+	if len(others) > 1 {
 		parts = append(parts, fmt.Sprintf("revisions %d to %d", others[len(others)-1].GetRevision(), others[0].GetRevision()))
 	}
 	for _, revision := range dropped {

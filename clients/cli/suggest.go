@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/bootstore/bootstore/internal/spelling"
@@ -15,23 +16,43 @@ func (s *session) noteNewCluster(verb string) {
 	s.note("%s cluster %q.%s", verb, s.cluster, s.suggestCluster())
 }
 
-// explainMissingCluster adds the cluster that was probably meant to the error that there is no such cluster.
-func (s *session) explainMissingCluster(err error) error {
-	if status.Convert(err).Message() != fmt.Sprintf("there is no cluster %q", s.cluster) {
-		return err
+// noteIfNoCluster is for a command that may name a cluster before that exists.
+func (s *session) noteIfNoCluster() {
+	if s.cluster == "" {
+		return
 	}
-	if hint := s.suggestCluster(); hint != "" {
-		return fmt.Errorf("%w.%s", err, hint)
+	if _, err := s.getCluster(); status.Code(err) == codes.NotFound {
+		s.note("There is no cluster %q yet.%s", s.cluster, s.suggestCluster())
 	}
-	return err
 }
 
-// suggestCluster returns a space and a question if another cluster has nearly the session's name, or else "".
+// withSuggestion adds the name that was probably meant to the error that there is no such cluster or pool.
+func (s *session) withSuggestion(err error) error {
+	message := status.Convert(err).Message()
+	hint := ""
+	switch {
+	case message == fmt.Sprintf("there is no cluster %q", s.cluster):
+		hint = s.suggestCluster()
+	case len(s.args) > 0 && message == fmt.Sprintf("cluster %q has no pool %q", s.cluster, s.poolName()):
+		pools, _ := s.Pools(s.ctx, s.cluster) // Without the list, only the hint is missing.
+		hint = suggest(s.poolName(), namesOf(pools))
+	}
+	if hint == "" {
+		return err
+	}
+	return fmt.Errorf("%w.%s", err, hint)
+}
+
 func (s *session) suggestCluster() string {
 	clusters, _ := s.Clusters(s.ctx) // Without the list, only the hint is missing.
-	others := slices.DeleteFunc(namesOf(clusters), func(name string) bool { return name == s.cluster })
-	maxMistakes := min(2, len(s.cluster)/2)
-	near := spelling.Nearest(s.cluster, others, maxMistakes)
+	return suggest(s.cluster, namesOf(clusters))
+}
+
+// suggest returns a space and a question if another of the known names is nearly the typed one, or else "".
+func suggest(typed string, known []string) string {
+	others := slices.DeleteFunc(known, func(name string) bool { return name == typed })
+	maxMistakes := min(2, len(typed)/2)
+	near := spelling.Nearest(typed, others, maxMistakes)
 	if near == "" {
 		return ""
 	}

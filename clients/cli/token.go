@@ -50,6 +50,7 @@ func (l Local) createToken() *cobra.Command {
 		} else if request.GetTtl() != nil {
 			return fmt.Errorf("the server is too old for --ttl, and made token %q with no end: revoke it", token.GetName())
 		}
+		s.noteIfNoCluster()
 		return s.print(token, row{token.GetSecret()})
 	})
 }

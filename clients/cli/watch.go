@@ -24,6 +24,7 @@ func (l Local) watch() *cobra.Command {
 		if _, err := s.ListClusters(s.ctx, &bootstorev1.ListClustersRequest{PageSize: 1}); err != nil {
 			return err
 		}
+		s.noteIfNoCluster()
 		hasCursor := *cursor != ""
 		for update, err := range s.Follow(s.ctx, s.cluster, *cursor) {
 			if s.ctx.Err() != nil {

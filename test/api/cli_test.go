@@ -93,6 +93,12 @@ func TestTheCLIHelpsANewcomer(t *testing.T) {
 	assert.Equal(t, "Created cluster \"demo\".\n", run("put -c demo a -m first", file).Stderr)
 	assert.Equal(t, "Created cluster \"dmeo\". Did you mean \"demo\"?\n", run("put -c dmeo a", file).Stderr)
 	assert.Equal(t, "bootstore: there is no cluster \"demos\". Did you mean \"demo\"?\n", run("list -c demos").Stderr)
+	assert.Contains(t, run("token create early -c demos").Stderr, `There is no cluster "demos" yet. Did you mean "demo"?`)
+	s.Put("demo", "cpu", []byte(script))
+	assert.Contains(t, run("show -c demo cpuu").Stderr, `has no pool "cpuu". Did you mean "cpu"?`)
+	assert.Equal(t, "a\ncpu\n:4\n", run("__complete put -c demo", "").Stdout, "pools, and no files")
+	assert.Equal(t, ":0\n", run("__complete put -c demo cpu", "").Stdout, "files")
+	assert.Equal(t, ":4\n", run("__complete rollback -c demo cpu", "").Stdout, "no files")
 
 	assert.Zero(t, run("diff -c demo a --exit-code -f", file).Code, "a file with CRLF equals what put made of it")
 	s.Put("demo", "a", []byte(script+"echo \x1b[2J\n"))
