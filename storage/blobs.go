@@ -9,6 +9,7 @@ import (
 	"github.com/bootstore/bootstore/internal/limits"
 	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/storage/backend"
+	"github.com/bootstore/bootstore/storage/internal/blob"
 	"github.com/bootstore/bootstore/storage/internal/records"
 	"github.com/bootstore/bootstore/storage/internal/schema"
 	"github.com/bootstore/bootstore/storage/internal/txn"
@@ -31,6 +32,12 @@ type Collector interface {
 	CollectAll(ctx context.Context) (int, error)
 }
 
+// Content is a blob's bytes, in a form that can be sent without a copy.
+type Content = blob.Content
+
+// ContentOf returns data as Content. Data must not change afterwards.
+func ContentOf(data []byte) Content { return blob.ContentOf(data) }
+
 // CheckContent refuses content that no blob may have.
 func CheckContent(data []byte) error {
 	if len(data) == 0 {
@@ -45,7 +52,8 @@ func CheckContent(data []byte) error {
 type blobs struct{ *core }
 
 func (b blobs) Get(ctx context.Context, cluster string, d digest.Digest) ([]byte, error) {
-	return b.blobs.Get(ctx, cluster, d)
+	content, err := b.blobs.Get(ctx, cluster, d)
+	return content.Bytes(), err
 }
 
 func (b blobs) Put(ctx context.Context, cluster string, data []byte) (digest.Digest, error) {

@@ -14,14 +14,14 @@ import (
 	"github.com/bootstore/bootstore/storage/internal/records"
 )
 
-// maxCachedLinkStates bounds the pools whose links a replica can judge without its backend.
-const maxCachedLinkStates = 20_000
+// cacheBytesPerPool is about what a pool's content takes in the cache. The links of as many pools are cached.
+const cacheBytesPerPool = 256
 
 // Links serves and revokes boot links. The caller has checked a link's signature.
 type Links interface {
 	// Fetch returns what a link serves. Only a link that will never work again gets errdefs.NotFound.
 	// It needs no backend while the pool and the content are cached, unless the link is for one use.
-	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
+	Fetch(ctx context.Context, link bootlink.Link) (Content, digest.Digest, error)
 	// CheckUnspent fails with errdefs.NotFound if a one-time link is used up. It does not count as a use.
 	CheckUnspent(ctx context.Context, link bootlink.Link) error
 	// CountFetch notes in memory that a machine fetched this content through a link.
@@ -45,9 +45,9 @@ type poolID struct{ cluster, pool string }
 // linkState is what a boot link needs to know of its pool.
 type linkState struct {
 	serial  uint64
-	isLive  bool
 	current digest.Digest
 	links   *recordv1.Links
+	isLive  bool
 	// hasCandidate says that a rollout is running.
 	hasCandidate bool
 }
@@ -72,8 +72,10 @@ type links struct {
 	revocations *revocationKeeper
 }
 
-func newLinks(shared *core, limiter *cache.Limiter, ready func(string) error, revocations *revocationKeeper) *links {
-	states := cache.NewCounted[poolID, linkState](limiter, "links", maxCachedLinkStates)
+func newLinks(
+	shared *core, limiter *cache.Limiter, cacheBytes uint64, ready func(string) error, revocations *revocationKeeper,
+) *links {
+	states := cache.NewCounted[poolID, linkState](limiter, "links", int(cacheBytes/cacheBytesPerPool))
 	return &links{core: shared, ready: ready, states: states, revocations: revocations}
 }
 
@@ -91,26 +93,26 @@ func (l *links) OnEvent(cluster string, event *recordv1.Event) {
 // Reset implements changelog.Subscriber.
 func (l *links) Reset() { l.states.Reset() }
 
-func (l *links) Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error) {
+func (l *links) Fetch(ctx context.Context, link bootlink.Link) (Content, digest.Digest, error) {
 	d, err := l.contentOf(ctx, link)
 	if err != nil {
-		return nil, d, err
+		return Content{}, d, err
 	}
 	if link.Nonce != 0 {
 		if err := l.useOnce(ctx, link); err != nil {
-			return nil, d, err
+			return Content{}, d, err
 		}
 	}
-	data, err := l.blobs.Get(ctx, link.Cluster, d)
+	content, err := l.blobs.Get(ctx, link.Cluster, d)
 	switch {
 	case err == nil:
-		return data, d, nil
+		return content, d, nil
 	case errors.Is(err, blob.ErrRemoved) && !link.Follow:
-		return nil, d, errLinkEnded
+		return Content{}, d, errLinkEnded
 	case errors.Is(err, errdefs.NotFound):
-		return nil, d, errLinkUnknown
+		return Content{}, d, errLinkUnknown
 	default:
-		return nil, d, err
+		return Content{}, d, err
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/limits"
 	"github.com/bootstore/bootstore/internal/names"
-	"github.com/bootstore/bootstore/internal/parallel"
 	"github.com/bootstore/bootstore/storage/internal/blob"
 	"github.com/bootstore/bootstore/storage/internal/cache"
 	"github.com/bootstore/bootstore/storage/internal/records"
@@ -119,11 +118,8 @@ func (p poolReader) readPools(r *txn.Reader, poolNames []string) ([]Pool, error)
 func (p poolReader) EachContent(ctx context.Context, pools []Pool, visit func(i int, data []byte) error) error {
 	for done := 0; done < len(pools); {
 		digests := firstDigests(pools[done:], limits.Payload)
-		contents, err := p.blobs.GetMany(ctx, pools[done].Cluster, digests)
+		err := p.blobs.GetEach(ctx, pools[done].Cluster, digests, func(i int, data []byte) error { return visit(done+i, data) })
 		if err != nil {
-			return blob.MissingIsDamage(err)
-		}
-		if err := parallel.Each(len(contents), func(i int) error { return visit(done+i, contents[i]) }); err != nil {
 			return err
 		}
 		done += len(digests)

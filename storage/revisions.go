@@ -63,13 +63,13 @@ func (h revisionReader) PoolAt(ctx context.Context, cluster, name string, number
 
 func (h revisionReader) Content(ctx context.Context, cluster, name string, number uint32) (Pool, []byte, error) {
 	var pool Pool
-	data, err := blob.RetryIfCollected(func() (data []byte, err error) {
+	data, err := blob.RetryIfCollected(func() (_ []byte, err error) {
 		pool, err = h.PoolAt(ctx, cluster, name, number)
 		if err != nil {
 			return nil, err
 		}
-		data, err = h.blobs.Get(ctx, cluster, pool.Current.Digest)
-		return data, blob.MissingIsDamage(err)
+		content, err := h.blobs.Get(ctx, cluster, pool.Current.Digest)
+		return content.Bytes(), blob.MissingIsDamage(err)
 	})
 	return pool, data, err
 }

@@ -102,7 +102,8 @@ func Open(ctx context.Context, b backend.Backend, options Options) (*Store, erro
 	keeper := header.NewKeeper(db, options.Keys)
 	guarded.header = keeper
 	limiter := cache.NewLimiter(follower.Ready)
-	blobStore := blob.NewStore(db, keeper, limiter, cmp.Or(options.CacheBytes, DefaultCacheBytes))
+	cacheBytes := cmp.Or(options.CacheBytes, DefaultCacheBytes)
+	blobStore := blob.NewStore(db, keeper, limiter, cacheBytes)
 	shared := &core{
 		db:            db,
 		blobs:         blobStore,
@@ -113,7 +114,7 @@ func Open(ctx context.Context, b backend.Backend, options Options) (*Store, erro
 		admit:         options.Admit.onRecords,
 	}
 	revocations := startRevocationKeeper(db, logger)
-	links := newLinks(shared, limiter, follower.Ready, revocations)
+	links := newLinks(shared, limiter, cacheBytes, follower.Ready, revocations)
 	rollouts := rollouts{links: links, onEnd: options.OnRolloutEnd}
 	reports := startReportQueue(shared, logger)
 	tokens := newTokens(db, limiter, follower, revocations)

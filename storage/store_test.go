@@ -113,7 +113,7 @@ func FuzzRecords(f *testing.F) {
 			}
 		}
 		if data, _, err := s.Links.Fetch(ctx, pool.Link()); err == nil {
-			require.Equal(t, pool.Current.Digest, digest.Of(data))
+			require.Equal(t, pool.Current.Digest, digest.Of(data.Bytes()))
 		}
 		// These may fail, but must not panic or hang.
 		target := storage.Target{Cluster: "c", Pool: "p"}

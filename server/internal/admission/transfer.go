@@ -53,17 +53,28 @@ func (l *Lease) EndTransfer() {
 	l.transfer.peer = nil
 }
 
-// Write writes data in chunks, and notes the progress.
-func (l *Lease) Write(w io.Writer, data []byte) (int, error) {
+// Writer returns a writer that passes its bytes on in pieces of at most a Chunk, and notes the progress.
+func (l *Lease) Writer(w io.Writer) io.Writer { return &progressWriter{lease: l, to: w} }
+
+type progressWriter struct {
+	lease *Lease
+	to    io.Writer
+	// unnoted counts the bytes since the last note of progress.
+	unnoted int
+}
+
+func (w *progressWriter) Write(data []byte) (int, error) {
 	written := 0
 	for chunk := range slices.Chunk(data, Chunk) {
-		if written > 0 {
-			l.Progress()
-		}
-		n, err := w.Write(chunk)
-		written += n
+		count, err := w.to.Write(chunk)
+		written += count
 		if err != nil {
 			return written, err
+		}
+		w.unnoted += count
+		if w.unnoted >= Chunk {
+			w.unnoted = 0
+			w.lease.Progress()
 		}
 	}
 	return written, nil

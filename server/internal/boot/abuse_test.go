@@ -18,6 +18,7 @@ import (
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/server/internal/boot"
+	"github.com/bootstore/bootstore/storage"
 )
 
 func dial(t *testing.T, listener net.Listener) net.Conn {
@@ -72,7 +73,7 @@ type hookedStore struct {
 	before func(bootlink.Link)
 }
 
-func (s *hookedStore) Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error) {
+func (s *hookedStore) Fetch(ctx context.Context, link bootlink.Link) (storage.Content, digest.Digest, error) {
 	s.before(link)
 	return s.fakeStore.Fetch(ctx, link)
 }

@@ -20,13 +20,14 @@ import (
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/keyring"
 	"github.com/bootstore/bootstore/server/internal/admission"
+	"github.com/bootstore/bootstore/storage"
 )
 
 // Fetcher is what the boot listener needs from the store.
 type Fetcher interface {
 	// Fetch returns what a link serves. Only a link that will never work again gets errdefs.NotFound.
 	// It asks the limits.ContentGate of ctx about large content, and returns the digest also with the gate's error.
-	Fetch(ctx context.Context, link bootlink.Link) ([]byte, digest.Digest, error)
+	Fetch(ctx context.Context, link bootlink.Link) (storage.Content, digest.Digest, error)
 	// CountFetch notes that a machine fetched this payload through a link. It must not wait for a write.
 	CountFetch(link bootlink.Link, payload digest.Digest)
 	// CheckUnspent fails with errdefs.NotFound if a one-time link is used up. It does not count as a use.

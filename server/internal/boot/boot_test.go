@@ -25,6 +25,7 @@ import (
 	"github.com/bootstore/bootstore/internal/keyring"
 	"github.com/bootstore/bootstore/server/internal/admission"
 	"github.com/bootstore/bootstore/server/internal/boot"
+	"github.com/bootstore/bootstore/storage"
 )
 
 const script = "#!/bin/sh\necho hello\n"
@@ -36,8 +37,8 @@ type fakeStore struct {
 	counted atomic.Int32
 }
 
-func (s *fakeStore) Fetch(context.Context, bootlink.Link) ([]byte, digest.Digest, error) {
-	return s.payload, digest.Of(s.payload), s.err
+func (s *fakeStore) Fetch(context.Context, bootlink.Link) (storage.Content, digest.Digest, error) {
+	return storage.ContentOf(s.payload), digest.Of(s.payload), s.err
 }
 
 func (s *fakeStore) CountFetch(bootlink.Link, digest.Digest) { s.counted.Add(1) }

@@ -18,25 +18,22 @@ import (
 	"github.com/bootstore/bootstore/internal/stub"
 	"github.com/bootstore/bootstore/internal/userdata"
 	"github.com/bootstore/bootstore/server/internal/admission"
+	"github.com/bootstore/bootstore/storage"
 )
 
 // file is something that a link serves.
 type file struct {
-	data   []byte
-	digest digest.Digest
+	content storage.Content
+	digest  digest.Digest
 	// countsAsFetch is set for one of the files that a machine gets, so that each boot counts once.
 	countsAsFetch bool
 	// payload is the digest of the payload that the file is, or belongs to.
 	payload digest.Digest
-	// body is set for a file that is charged to the budget until it is closed.
-	body *sharedBody
+	// share is set for a file that is charged to the budget until its machine leaves the share.
+	share *share
 }
 
-func (f file) close() {
-	if f.body != nil {
-		_ = f.body.Close() // It cannot fail.
-	}
-}
+func fileOf(data []byte) file { return file{content: storage.ContentOf(data), digest: digest.Of(data)} }
 
 func fileAt(files []file, index int) (file, error) {
 	if index >= len(files) {
@@ -69,29 +66,31 @@ func (g chargingGate) AdmitContent(ctx context.Context, size int, isCached bool)
 }
 
 // fetchCharged returns the payload with this digest, which a link served a moment ago.
-func (s *Server) fetchCharged(ctx context.Context, gate chargingGate, link bootlink.Link, sum digest.Digest) ([]byte, error) {
+func (s *Server) fetchCharged(
+	ctx context.Context, gate chargingGate, link bootlink.Link, sum digest.Digest,
+) (storage.Content, error) {
 	// A link that follows its pool may serve something else by now.
 	link.Follow = false
 	link.Digest = sum
 	// It has passed its checks. A revocation of the links that are pinned to this content must not end one that follows.
 	link.Epoch = math.MaxInt64
 	link.Nonce = 0
-	data, _, err := s.config.Store.Fetch(limits.WithContentGate(ctx, gate), link)
+	content, _, err := s.config.Store.Fetch(limits.WithContentGate(ctx, gate), link)
 	if err != nil {
 		// Other links may share this fetch, so no answer is final.
-		return nil, errdefs.Unavailable.Errorf("loading the payload: %s", err)
+		return storage.Content{}, errdefs.Unavailable.Errorf("loading the payload: %s", err)
 	}
-	return data, nil
+	return content, nil
 }
 
 // open returns the file of this name under a link: the payload, a file of a NoCloud seed, or a part of the payload.
 func (s *Server) open(link bootlink.Link, name string, machine net.Conn) (file, error) {
-	data, sum, err := s.config.Store.Fetch(onlySmallPayloads, link)
+	content, sum, err := s.config.Store.Fetch(onlySmallPayloads, link)
 	isLarge := errors.Is(err, errLargePayload)
 	if err != nil && !isLarge {
 		return file{}, err
 	}
-	found := file{data: data, digest: sum, countsAsFetch: true}
+	found := file{content: content, digest: sum, countsAsFetch: true}
 	err = nil
 	switch name {
 	case "", "user-data":
@@ -102,7 +101,7 @@ func (s *Server) open(link bootlink.Link, name string, machine net.Conn) (file, 
 		found = metaData(link)
 	case "vendor-data", "network-config":
 		// These are empty, because a 404 would cost cloud-init ten seconds.
-		found = file{digest: digest.Of(nil)}
+		found = fileOf(nil)
 	default:
 		found, err = s.openPart(link, sum, name, machine)
 	}
@@ -112,8 +111,8 @@ func (s *Server) open(link bootlink.Link, name string, machine net.Conn) (file, 
 
 func (s *Server) openLarge(link bootlink.Link, sum digest.Digest, machine net.Conn) (file, error) {
 	load := func(ctx context.Context, lease *admission.Lease) ([]file, error) {
-		data, err := s.fetchCharged(ctx, chargingGate{lease: lease}, link, sum)
-		return []file{{data: data, digest: sum, countsAsFetch: true}}, err
+		content, err := s.fetchCharged(ctx, chargingGate{lease: lease}, link, sum)
+		return []file{{content: content, digest: sum, countsAsFetch: true}}, err
 	}
 	return s.shared.open(shareID{cluster: link.Cluster, payload: sum}, 0, machine, load)
 }
@@ -125,7 +124,7 @@ func metaData(link bootlink.Link) file {
 		hostName, _ := yaml.Marshal(map[string]string{"local-hostname": link.Machine}) // A string has no way to fail.
 		text = append(text, hostName...)
 	}
-	return file{data: text, digest: digest.Of(text)}
+	return fileOf(text)
 }
 
 func (s *Server) openPart(link bootlink.Link, sum digest.Digest, name string, machine net.Conn) (file, error) {
@@ -141,7 +140,7 @@ func (s *Server) openPart(link bootlink.Link, sum digest.Digest, name string, ma
 	index := max(int(number)-1, 0)
 	if parts, isCached := s.partCache().GetIfPresent(id); isCached {
 		part, err := fileAt(parts, index)
-		if err != nil || len(part.data) <= limits.SmallContent {
+		if err != nil || part.content.Len() <= limits.SmallContent {
 			return part, err
 		}
 	}
@@ -156,10 +155,11 @@ func (s *Server) loadParts(ctx context.Context, lease *admission.Lease, link boo
 		return parts, lease.HoldCached(ctx, int64(weighFiles(parts)))
 	}
 	lease.Expect(admission.ContentCost(limits.Payload) + admission.MaxParseCost)
-	payload, err := s.fetchCharged(ctx, chargingGate{lease: lease, isForParts: true}, link, id.payload)
+	content, err := s.fetchCharged(ctx, chargingGate{lease: lease, isForParts: true}, link, id.payload)
 	if err != nil {
 		return nil, err
 	}
+	payload := content.Bytes()
 	cost := admission.ParseCost(payload)
 	lease.Expect(cost)
 	if err := lease.Add(ctx, cost); err != nil {
@@ -183,7 +183,9 @@ func extractParts(payload []byte, fromPart1 bool) []file {
 		if err != nil {
 			return nil
 		}
-		return []file{{data: content, digest: digest.Of(content), countsAsFetch: true}}
+		unpacked := fileOf(content)
+		unpacked.countsAsFetch = true
+		return []file{unpacked}
 	}
 	contents, err := userdata.Parts(payload)
 	if err != nil {
@@ -193,7 +195,8 @@ func extractParts(payload []byte, fromPart1 bool) []file {
 	areAlternatives := userdata.Detect(payload) == userdata.Ignition
 	parts := make([]file, len(contents))
 	for i, content := range contents {
-		parts[i] = file{data: content, digest: digest.Of(content), countsAsFetch: i == 0 || areAlternatives}
+		parts[i] = fileOf(content)
+		parts[i].countsAsFetch = i == 0 || areAlternatives
 	}
 	return parts
 }
@@ -214,7 +217,7 @@ func newPartCache() *otter.Cache[partsID, []file] {
 func weighFiles(files []file) uint32 {
 	weight := cacheEntryOverhead
 	for _, f := range files {
-		weight += cap(f.data) + cacheEntryOverhead
+		weight += f.content.Footprint() + cacheEntryOverhead
 	}
 	return uint32(weight)
 }

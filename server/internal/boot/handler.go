@@ -174,20 +174,22 @@ func withoutOrigin(target []byte) []byte {
 func (s *Server) respondWithFile(ctx *fasthttp.RequestCtx, link bootlink.Link, found file) {
 	var buffer [80]byte
 	etag := appendETag(buffer[:0], found.digest)
-	header := &ctx.Response.Header
-	header.SetCanonical(cacheControlHeader, noStore)
-	header.SetCanonical(etagHeader, etag)
+	ctx.Response.Header.SetCanonical(etagHeader, etag)
 	if bytes.Contains(ctx.Request.Header.Peek("If-None-Match"), etag) {
+		ctx.Response.Header.SetCanonical(cacheControlHeader, noStore)
 		ctx.SetStatusCode(fasthttp.StatusNotModified)
-		found.close()
+		found.share.leave(ctx.Conn())
 		return
 	}
-	header.SetContentType("application/octet-stream")
-	if found.body != nil {
-		ctx.Response.SetBodyStream(found.body, len(found.data))
-	} else {
-		ctx.Response.SetBodyRaw(found.data)
-	}
+	s.send(ctx, link, "", found)
+}
+
+// send answers with a file, after a first line if there is one.
+func (s *Server) send(ctx *fasthttp.RequestCtx, link bootlink.Link, line string, found file) {
+	ctx.Response.Header.SetCanonical(cacheControlHeader, noStore)
+	ctx.Response.Header.SetContentType("application/octet-stream")
+	reply := &body{line: line, content: found.content, share: found.share, machine: ctx.Conn()}
+	ctx.Response.SetBodyStream(reply, len(line)+found.content.Len())
 	if found.countsAsFetch && ctx.IsGet() {
 		s.config.Store.CountFetch(link, found.payload)
 	}

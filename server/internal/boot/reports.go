@@ -11,8 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
-	"slices"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
@@ -143,16 +141,7 @@ func (s *Server) respondToStub(ctx *fasthttp.RequestCtx, link bootlink.Link, fil
 	if link.Follow {
 		line = found.digest.Hex() + " " + found.payload.Hex() + " " + line
 	}
-	ctx.Response.Header.SetCanonical(cacheControlHeader, noStore)
-	ctx.Response.Header.SetContentType("application/octet-stream")
-	if found.body != nil {
-		ctx.Response.SetBodyStream(newPrefixedBody(line, found.body), len(line)+len(found.data))
-	} else {
-		ctx.Response.SetBodyRaw(slices.Concat([]byte(line), found.data))
-	}
-	if found.countsAsFetch && ctx.IsGet() {
-		s.config.Store.CountFetch(link, found.payload)
-	}
+	s.send(ctx, link, line, found)
 }
 
 // reportFetch notes the start of a boot whose client cannot report. It does not wait for the backend.
@@ -161,16 +150,3 @@ func (s *Server) reportFetch(link bootlink.Link, payload digest.Digest, machine 
 	report := storage.BootReport{BootID: rand.Text(), Machine: machine, Content: payload, State: storage.BootStarted}
 	_ = s.report(link, report) // A report never fails a boot.
 }
-
-// prefixedBody is a large reply with a line before it.
-type prefixedBody struct {
-	io.Reader
-	io.Closer
-}
-
-func newPrefixedBody(line string, body *sharedBody) prefixedBody {
-	return prefixedBody{Reader: io.MultiReader(bytes.NewReader([]byte(line)), body), Closer: body}
-}
-
-// WriteTo lets sharedBody write itself, and so tell the budget of its progress.
-func (b prefixedBody) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, b.Reader) }

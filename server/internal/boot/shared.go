@@ -1,10 +1,8 @@
 package boot
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -51,7 +49,7 @@ type share struct {
 // loadFunc returns files. It adds to the lease before it brings anything into memory.
 type loadFunc func(ctx context.Context, lease *admission.Lease) ([]file, error)
 
-// open returns the file at an index of a share, and loads the share unless it is in use. Close the file afterwards.
+// open returns the file at an index of a share, and loads the share unless it is in use. The machine must leave the share afterwards.
 func (s *sharedFiles) open(id shareID, index int, machine net.Conn, load loadFunc) (file, error) {
 	joined, err := s.join(id, machine)
 	if err != nil {
@@ -72,8 +70,7 @@ func (s *sharedFiles) open(id shareID, index int, machine net.Conn, load loadFun
 		return file{}, err
 	}
 	isOpen = true
-	found.body = &sharedBody{share: joined, machine: machine, data: found.data}
-	found.body.Reset(found.data)
+	found.share = joined
 	return found, nil
 }
 
@@ -115,7 +112,11 @@ func (s *share) retire() {
 	}
 }
 
+// leave does nothing for a nil share.
 func (s *share) leave(machine net.Conn) {
+	if s == nil {
+		return
+	}
 	s.all.mu.Lock()
 	defer s.all.mu.Unlock()
 	s.machines[machine]--
@@ -139,25 +140,5 @@ func (s *share) Close() error {
 		}
 		_ = machine.Close() // It may have closed by itself.
 	}
-	return nil
-}
-
-// sharedBody is one machine's reply from a share. fasthttp closes it once it is written, or has failed.
-type sharedBody struct {
-	bytes.Reader
-	data    []byte
-	share   *share
-	machine net.Conn
-}
-
-// WriteTo is what fasthttp uses in place of Read.
-func (b *sharedBody) WriteTo(w io.Writer) (int64, error) {
-	written, err := b.share.lease.Write(w, b.data)
-	b.share.lease.Progress()
-	return int64(written), err
-}
-
-func (b *sharedBody) Close() error {
-	b.share.leave(b.machine)
 	return nil
 }

@@ -29,7 +29,7 @@ func (e *exchange) Write(data []byte) (int, error) {
 		e.lease.Settle(admission.CallCost + 2*int64(len(data)))
 	}
 	e.lease.BeginTransfer(e.conn)
-	return e.lease.Write(timedWriter{e}, data)
+	return e.lease.Writer(timedWriter{e}).Write(data)
 }
 
 // FlushError sends a reply of a stream. The next may be long in coming, so no deadline runs until then.

@@ -16,7 +16,7 @@ func (f *fixture) serves(link bootlink.Link, want string) {
 	f.t.Helper()
 	data, _, err := f.Links.Fetch(f.t.Context(), link)
 	require.NoError(f.t, err)
-	assert.Equal(f.t, want, string(data))
+	assert.Equal(f.t, want, string(data.Bytes()))
 }
 
 func (f *fixture) refuses(link bootlink.Link, kind errdefs.Kind) {

@@ -40,7 +40,7 @@ func (f *fixture) boot(link bootlink.Link, bootID string) string {
 	if err != nil {
 		return err.Error()
 	}
-	return string(data)
+	return string(data.Bytes())
 }
 
 func of(content string, report storage.BootReport) storage.BootReport {

@@ -101,7 +101,8 @@ func newSample(t *testing.T) sample {
 // fetchAll checks the answer for each link, and returns how many met damage.
 func (s sample) fetchAll(t *testing.T, store *storage.Store, about string) (failed int) {
 	for link, want := range s.links {
-		data, _, err := store.Links.Fetch(t.Context(), link)
+		content, _, err := store.Links.Fetch(t.Context(), link)
+		data := content.Bytes()
 		switch {
 		case errors.Is(err, errdefs.Damaged) || errors.Is(err, errdefs.Unavailable):
 			failed++

@@ -42,28 +42,15 @@ func (s *Store) StreamRecords(ctx context.Context, cluster string, visit func(di
 	})
 }
 
-// ReadUnpinned reads a blob through a reader that may mix versions. Its base may come from the cache.
-func (s *Store) ReadUnpinned(r *txn.Reader, d digest.Digest) ([]byte, error) {
-	return s.readAndConfirm(r, d, s.cachedBases(r), s.cachedBases)
-}
-
 // ReadUncached reads a blob and its base from the backend.
 func (s *Store) ReadUncached(r *txn.Reader, d digest.Digest) ([]byte, error) {
 	return s.read(r, d, maxChain, s.uncachedBases(r))
 }
 
-// readAndConfirm reads through an unpinned reader. There, a collection between two reads looks like
-// damage, so it confirms damage by reading again on one version, with the bases that newBases gives.
-func (s *Store) readAndConfirm(
-	r *txn.Reader, d digest.Digest, bases baseLoader, newBases func(*txn.Reader) baseLoader,
-) ([]byte, error) {
-	data, err := s.read(r, d, maxChain, bases)
-	if !errors.Is(err, errdefs.Damaged) {
-		return data, err
-	}
-	return txn.Read(r.Context(), s.db, r.Space(), func(pinned *txn.Reader) ([]byte, error) {
-		return s.read(pinned, d, maxChain, newBases(pinned))
-	})
+// readPinned reads a blob and its base from one version of a cluster. Through an unpinned reader, a collection
+// between two reads looks like damage, so only this can confirm it.
+func (s *Store) readPinned(ctx context.Context, cluster string, d digest.Digest) ([]byte, error) {
+	return txn.Read(ctx, s.db, cluster, func(pinned *txn.Reader) ([]byte, error) { return s.ReadUncached(pinned, d) })
 }
 
 // cachedBases returns a baseLoader that does not show whether the backend still has a base.
@@ -117,8 +104,8 @@ func (s *Store) read(r *txn.Reader, d digest.Digest, depth int, bases baseLoader
 	return data, nil
 }
 
-// decode opens a blob's frame and applies it to its base. An errdefs.Damaged says only what is wrong.
-func (s *Store) decode(r *txn.Reader, d digest.Digest, depth int, bases baseLoader) ([]byte, error) {
+// loadExisting returns a blob's record. As in readBody and decode, an errdefs.Damaged says only what is wrong.
+func loadExisting(r *txn.Reader, d digest.Digest) (*recordv1.Blob, error) {
 	record, err := LoadRecord(r, d)
 	switch {
 	case errors.Is(err, errdefs.Damaged):
@@ -129,10 +116,15 @@ func (s *Store) decode(r *txn.Reader, d digest.Digest, depth int, bases baseLoad
 		return nil, errdefs.NotFound.Errorf("cluster %q has no blob %s", r.Space(), d)
 	case IsTombstone(record):
 		return nil, errdefs.NotFound.Errorf("cluster %q has no blob %s: %w", r.Space(), d, ErrRemoved)
-	case record.GetSize() > limits.Payload || depth < 0:
+	case record.GetSize() > limits.Payload:
 		return nil, errdefs.Damaged.Errorf("implausible record")
+	default:
+		return record, nil
 	}
+}
 
+// readBody opens a blob's frame. That holds the content, or its delta if the record names a base.
+func (s *Store) readBody(r *txn.Reader, d digest.Digest, record *recordv1.Blob) ([]byte, error) {
 	frame, err := s.unseal(r, d, record)
 	if err != nil {
 		return nil, err
@@ -140,6 +132,22 @@ func (s *Store) decode(r *txn.Reader, d digest.Digest, depth int, bases baseLoad
 	body, err := unpackFrame(frame)
 	if err != nil {
 		return nil, errdefs.Damaged.Errorf("%w", err)
+	}
+	return body, nil
+}
+
+// decode opens a blob's frame and applies it to its base.
+func (s *Store) decode(r *txn.Reader, d digest.Digest, depth int, bases baseLoader) ([]byte, error) {
+	if depth < 0 {
+		return nil, errdefs.Damaged.Errorf("too many bases")
+	}
+	record, err := loadExisting(r, d)
+	if err != nil {
+		return nil, err
+	}
+	body, err := s.readBody(r, d, record)
+	if err != nil {
+		return nil, err
 	}
 	if record.GetBase() == nil {
 		return body, nil
@@ -187,7 +195,10 @@ func (s *Store) walkPage(r *txn.Reader, page []digest.Digest, visit func(digest.
 	}
 	bases := s.uncachedBases(r)
 	for _, d := range page {
-		data, readErr := s.readAndConfirm(r, d, bases, s.uncachedBases)
+		data, readErr := s.read(r, d, maxChain, bases)
+		if errors.Is(readErr, errdefs.Damaged) {
+			data, readErr = s.readPinned(r.Context(), r.Space(), d)
+		}
 		if err := r.Context().Err(); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,24 @@ func NewLimiter(ready func(space string) error) *Limiter {
 		l.slots[partition] = make(chan struct{}, maxConcurrentLoads)
 	}
 	return l
+}
+
+// Run calls load once it is its turn. The caller's cancellation does not end it, since others may wait for it too.
+// It fails rather than queue for long.
+func (l *Limiter) Run(ctx context.Context, space string, load func(context.Context) error) error {
+	if err := l.ready(space); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
+	defer cancel()
+	slots := l.slots[backend.PartitionOf(space)]
+	select {
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+		return load(ctx)
+	case <-ctx.Done():
+		return errdefs.Unavailable.Errorf("the server is overloaded")
+	}
 }
 
 // Stats counts the look-ups in a cache.
@@ -93,6 +112,12 @@ func (c *Cache[K, V]) Get(key K) (V, bool) {
 	return value, found
 }
 
+// Peek is Get, but counts nothing.
+func (c *Cache[K, V]) Peek(key K) (V, bool) {
+	cached, found := c.entries.Load().GetEntryQuietly(key)
+	return cached.Value, found
+}
+
 // Set caches a value.
 func (c *Cache[K, V]) Set(key K, value V) { c.entries.Load().Set(key, value) }
 
@@ -114,28 +139,26 @@ func (c *Cache[K, V]) Refresh(key K, next V, isOlder func(cached V) bool) {
 	})
 }
 
-// Load returns a value of a space that Get has missed, from load. Concurrent callers share one call of load,
-// which one caller's cancellation does not end. It fails rather than queue for long.
+// Load returns a value of a space that Get has missed, from load, which runs as in Limiter.Run.
+// Concurrent callers share one call of load.
 func (c *Cache[K, V]) Load(ctx context.Context, space string, key K, load func(context.Context) (V, error)) (V, error) {
-	return c.entries.Load().Get(ctx, key, otter.LoaderFunc[K, V](func(ctx context.Context, _ K) (V, error) {
-		var zero V
-		if err := c.limiter.ready(space); err != nil {
-			return zero, err
+	limitedLoad := func(ctx context.Context, _ K) (value V, err error) {
+		err = c.limiter.Run(ctx, space, func(ctx context.Context) (err error) {
+			value, err = load(ctx)
+			return err
+		})
+		return value, err
+	}
+	for {
+		value, err := c.entries.Load().Get(ctx, key, otter.LoaderFunc[K, V](limitedLoad))
+		// This error means that the call has joined a LoadMany, which left the key out.
+		if !errors.Is(err, otter.ErrNotFound) {
+			return value, err
 		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
-		defer cancel()
-		slots := c.limiter.slots[backend.PartitionOf(space)]
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-			return load(ctx)
-		case <-ctx.Done():
-			return zero, errdefs.Unavailable.Errorf("the server is overloaded")
-		}
-	}))
+	}
 }
 
-// LoadMany returns several values, and calls load once for those that are not cached.
+// LoadMany returns several values, and calls load once for those that are not cached. That may leave some out.
 func (c *Cache[K, V]) LoadMany(ctx context.Context, keys []K, load otter.BulkLoaderFunc[K, V]) (map[K]V, error) {
 	misses := 0
 	countAndLoad := func(ctx context.Context, missing []K) (map[K]V, error) {

@@ -13,6 +13,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"math/bits"
 )
 
@@ -154,37 +155,67 @@ func commonPrefix(a, b []byte) int {
 
 // Apply returns the size bytes that delta makes of base.
 func Apply(base, delta []byte, size int) ([]byte, error) {
-	out := make([]byte, 0, size)
-	baseEnd := int64(0)
-	for len(delta) > 0 {
-		literalLen, n := binary.Uvarint(delta)
-		if n <= 0 || literalLen > uint64(min(len(delta)-n, size-len(out))) {
-			return nil, ErrCorrupt
-		}
-		delta = delta[n:]
-		out = append(out, delta[:literalLen]...)
-		delta = delta[literalLen:]
-
-		copyLen, n := binary.Uvarint(delta)
-		if n <= 0 || copyLen > uint64(size-len(out)) {
-			return nil, ErrCorrupt
-		}
-		delta = delta[n:]
-		if copyLen == 0 {
-			continue
-		}
-
-		jump, n := binary.Varint(delta)
-		from := baseEnd + int64(literalLen) + jump
-		if n <= 0 || from < 0 || from > int64(len(base))-int64(copyLen) {
-			return nil, ErrCorrupt
-		}
-		delta = delta[n:]
-		baseEnd = from + int64(copyLen)
-		out = append(out, base[from:baseEnd]...)
+	out := bytes.NewBuffer(make([]byte, 0, size))
+	if _, err := Write(out, base, delta, size); err != nil {
+		return nil, err
 	}
-	if len(out) != size {
-		return nil, ErrCorrupt
+	return out.Bytes(), nil
+}
+
+// Write writes the size bytes that delta makes of base, piece by piece. It returns how many it has written.
+func Write(w io.Writer, base, delta []byte, size int) (int, error) {
+	steps := stepReader{base: base, unread: delta}
+	written := 0
+	for len(steps.unread) > 0 {
+		pieces, ok := steps.next()
+		if !ok || len(pieces[0])+len(pieces[1]) > size-written {
+			return written, ErrCorrupt
+		}
+		for _, piece := range pieces {
+			count, err := w.Write(piece)
+			written += count
+			if err != nil {
+				return written, err
+			}
+		}
 	}
-	return out, nil
+	if written != size {
+		return written, ErrCorrupt
+	}
+	return written, nil
+}
+
+// stepReader decodes the steps of a delta.
+type stepReader struct {
+	base, unread []byte
+	// baseEnd is where the last copy ended.
+	baseEnd int64
+}
+
+// next returns a step's literal and its copy, or false if the step is corrupt.
+func (s *stepReader) next() ([2][]byte, bool) {
+	literalLen, n := binary.Uvarint(s.unread)
+	if n <= 0 || literalLen > uint64(len(s.unread)-n) {
+		return [2][]byte{}, false
+	}
+	literal := s.unread[n:][:literalLen]
+	s.unread = s.unread[n:][literalLen:]
+
+	copyLen, n := binary.Uvarint(s.unread)
+	if n <= 0 || copyLen > uint64(len(s.base)) {
+		return [2][]byte{}, false
+	}
+	s.unread = s.unread[n:]
+	if copyLen == 0 {
+		return [2][]byte{literal, nil}, true
+	}
+
+	jump, n := binary.Varint(s.unread)
+	from := s.baseEnd + int64(literalLen) + jump
+	if n <= 0 || from < 0 || from > int64(len(s.base))-int64(copyLen) {
+		return [2][]byte{}, false
+	}
+	s.unread = s.unread[n:]
+	s.baseEnd = from + int64(copyLen)
+	return [2][]byte{literal, s.base[from:s.baseEnd]}, true
 }
