@@ -70,6 +70,22 @@ var storeTests = map[string]func(*fixture){
 		assert.Equal(f.t, similar[1].Data, content)
 	},
 
+	"a cached delta outlasts the collection of its base": func(f *fixture) {
+		f.put("base", similar[0].Data)
+		f.put("a", similar[1].Data)
+		f.put("b", similar[2].Data)
+		expectContent := func() {
+			_, content, err := f.Revisions.Content(f.t.Context(), "c", "a", 0)
+			require.NoError(f.t, err)
+			assert.Equal(f.t, similar[1].Data, content)
+		}
+		expectContent()
+		f.delete("base")
+		f.advanceClock(grace)
+		require.Equal(f.t, 1, f.collect())
+		expectContent()
+	},
+
 	"a blob without a pool lasts for the grace period": func(f *fixture) {
 		d, err := f.Blobs.Put(f.t.Context(), "c", []byte("loose"))
 		require.NoError(f.t, err)
