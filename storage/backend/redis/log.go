@@ -18,20 +18,40 @@ func position(id string) backend.Position {
 	return backend.Position{Offset: offset, Mark: uint32(mark)}
 }
 
-var headScript = goredis.NewScript(refuseReplica + `
-return redis.call('GET', KEYS[1]) or ''`)
+const headScript = refuseReplica + `
+return redis.call('GET', KEYS[1]) or ''`
 
-// Head implements backend.Log.
+// headReplies has a reply for each partition that was asked for.
+type headReplies [backend.Partitions]*goredis.Cmd
+
+// Head implements backend.Log. The partitions of one node share a request, since they are all polled at once.
 func (b *Backend) Head(ctx context.Context, partition int) (backend.Position, error) {
 	var head string
-	err := b.call(ctx, partition, callTimeout, func(ctx context.Context, node *goredis.Client) (err error) {
+	err := b.call(ctx, partition, callTimeout, func(ctx context.Context, node *goredis.Client) error {
 		if err := b.inspectOnce(ctx, partition, node); err != nil {
 			return err
 		}
-		head, err = headScript.Run(ctx, node, []string{key(partition, headKey)}).Text()
+		replies, err := b.heads.read(ctx, node, []int{partition}, func(ctx context.Context, partitions []int) (headReplies, error) {
+			return readHeads(ctx, node, partitions), nil
+		})
+		if err != nil {
+			return err
+		}
+		head, err = replies[partition].Text()
 		return err
 	})
 	return position(head), err
+}
+
+// readHeads sends the script's text, because a pipeline cannot recover from a script that Redis has forgotten.
+func readHeads(ctx context.Context, node *goredis.Client, partitions []int) headReplies {
+	var replies headReplies
+	pipeline := node.Pipeline()
+	for _, partition := range partitions {
+		replies[partition] = pipeline.Eval(ctx, headScript, []string{key(partition, headKey)})
+	}
+	_, _ = pipeline.Exec(ctx) // Each reply has its own error.
+	return replies
 }
 
 // Entries implements backend.Log.

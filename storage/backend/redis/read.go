@@ -63,52 +63,86 @@ func (s *scriptKeys) index(table backend.Table) int {
 	return len(s.keys) - len(s.tables) + i + 1
 }
 
-// read runs a read script, and returns its reply after the version.
-func (b *Backend) read(
-	ctx context.Context, space string, script *goredis.Script, keys []string, args []any,
+// runRead runs a read script, and returns its reply after the version.
+func runRead(
+	ctx context.Context, node *goredis.Client, script *goredis.Script, keys []string, args []any,
 ) ([]any, backend.Version, error) {
-	var reply []any
-	if err := b.call(ctx, backend.PartitionOf(space), callTimeout, func(ctx context.Context, node *goredis.Client) (err error) {
-		reply, err = script.Run(ctx, node, keys, args...).Slice()
-		return err
-	}); err != nil {
+	reply, err := script.Run(ctx, node, keys, args...).Slice()
+	if err != nil {
 		return nil, 0, err
 	}
 	version, err := parseVersion(reply[0])
 	return reply[1:], version, err
 }
 
+// maxCombinedKeys is the most keys of a Get that shares a request with others. A larger one would hold them up.
+const maxCombinedKeys = 16
+
+type spaceOnNode struct {
+	space string
+	node  *goredis.Client
+}
+
+// getReply holds the records that exist.
+type getReply struct {
+	values  map[backend.Key]string
+	version backend.Version
+}
+
 // Get implements backend.Records.
 func (b *Backend) Get(ctx context.Context, space string, keys []backend.Key) ([][]byte, backend.Version, error) {
-	placesByTable := map[backend.Table][]int{}
-	for place, k := range keys {
-		placesByTable[k.Table] = append(placesByTable[k.Table], place)
-	}
-	used := scriptKeys{space: space, keys: []string{key(backend.PartitionOf(space), versionsKey)}}
-	args := []any{space}
-	var chunks [][]int
-	for table, places := range placesByTable {
-		for chunk := range slices.Chunk(places, chunkSize) {
-			chunks = append(chunks, chunk)
-			args = append(args, used.index(table), len(chunk))
-			for _, place := range chunk {
-				args = append(args, keys[place].Name)
-			}
+	var reply getReply
+	err := b.call(ctx, backend.PartitionOf(space), callTimeout, func(ctx context.Context, node *goredis.Client) (err error) {
+		target := spaceOnNode{space: space, node: node}
+		if len(keys) > maxCombinedKeys {
+			reply, err = target.get(ctx, keys)
+		} else {
+			reply, err = b.gets.read(ctx, target, keys, target.get)
 		}
-	}
-	reply, version, err := b.read(ctx, space, getScript, used.keys, args)
+		return err
+	})
 	if err != nil {
 		return nil, 0, err
 	}
 	values := make([][]byte, len(keys))
-	for i, chunk := range chunks {
-		for j, value := range reply[i].([]any) {
-			if text, ok := value.(string); ok {
-				values[chunk[j]] = []byte(text)
+	for i, k := range keys {
+		if value, exists := reply.values[k]; exists {
+			values[i] = []byte(value)
+		}
+	}
+	return values, reply.version, nil
+}
+
+func (s spaceOnNode) get(ctx context.Context, keys []backend.Key) (getReply, error) {
+	keysByTable := map[backend.Table][]backend.Key{}
+	for _, k := range keys {
+		keysByTable[k.Table] = append(keysByTable[k.Table], k)
+	}
+	used := scriptKeys{space: s.space, keys: []string{key(backend.PartitionOf(s.space), versionsKey)}}
+	args := []any{s.space}
+	var chunks [][]backend.Key
+	for table, tableKeys := range keysByTable {
+		for chunk := range slices.Chunk(tableKeys, chunkSize) {
+			chunks = append(chunks, chunk)
+			args = append(args, used.index(table), len(chunk))
+			for _, k := range chunk {
+				args = append(args, k.Name)
 			}
 		}
 	}
-	return values, version, nil
+	lists, version, err := runRead(ctx, s.node, getScript, used.keys, args)
+	if err != nil {
+		return getReply{}, err
+	}
+	reply := getReply{values: make(map[backend.Key]string, len(keys)), version: version}
+	for i, chunk := range chunks {
+		for j, value := range lists[i].([]any) {
+			if text, exists := value.(string); exists {
+				reply.values[chunk[j]] = text
+			}
+		}
+	}
+	return reply, nil
 }
 
 // Scan implements backend.Records. Each Redis process orders a hash in its own way,
@@ -120,7 +154,12 @@ func (b *Backend) Scan(ctx context.Context, space string, table backend.Table, f
 		cursor = startAndEnd
 	}
 	keys := []string{key(backend.PartitionOf(space), versionsKey), tableKey(space, table)}
-	reply, version, err := b.read(ctx, space, scanScript, keys, []any{space, cursor, limit})
+	var reply []any
+	var version backend.Version
+	err := b.call(ctx, backend.PartitionOf(space), callTimeout, func(ctx context.Context, node *goredis.Client) (err error) {
+		reply, version, err = runRead(ctx, node, scanScript, keys, []any{space, cursor, limit})
+		return err
+	})
 	if err != nil {
 		return backend.Page{}, err
 	}

@@ -63,6 +63,9 @@ type Backend struct {
 	connecting chan struct{}
 	isClosed   bool
 
+	gets  combiner[spaceOnNode, backend.Key, getReply]
+	heads combiner[*goredis.Client, int, headReplies]
+
 	mu sync.Mutex
 	// waitQueues holds the queue of each master, by its address.
 	waitQueues map[string]*waitQueue
