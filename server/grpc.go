@@ -30,7 +30,8 @@ func (s *Server) serveGRPC(listener net.Listener, service *api.Service) {
 	opts := []grpc.ServerOption{
 		api.Codec(),
 		// A new goroutine for each call would have to grow its stack. Calls beyond these still get one.
-		grpc.NumStreamWorkers(32),
+		grpc.NumStreamWorkers(64),
+		grpc.WriteBufferSize(128 << 10),
 		grpc.MaxSendMsgSize(limits.Message),
 		grpc.StaticStreamWindowSize(grpcStreamWindow),
 		grpc.StaticConnWindowSize(connWindow),

@@ -21,7 +21,7 @@ func Of(data []byte) Digest { return sha256.Sum256(data) }
 func Parse(text string) (Digest, error) {
 	var d Digest
 	digits, ok := strings.CutPrefix(text, prefix)
-	if ok && len(digits) == hex.EncodedLen(len(d)) && digits == strings.ToLower(digits) {
+	if ok && len(digits) == hex.EncodedLen(len(d)) && !strings.ContainsAny(digits, "ABCDEF") {
 		if _, err := hex.Decode(d[:], []byte(digits)); err == nil {
 			return d, nil
 		}

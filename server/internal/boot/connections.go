@@ -52,6 +52,8 @@ type connection struct {
 	isReplying bool
 	// received counts the bytes of the current request.
 	received int
+	// sent counts the bytes of the reply since its last progress.
+	sent int
 
 	// all.mu guards the rest. queue is nil once the connection is closed.
 	queue        *list.List
@@ -151,6 +153,7 @@ func (c *connection) Read(buffer []byte) (int, error) {
 	if c.isReplying {
 		c.isReplying = false
 		c.received = 0
+		c.sent = 0
 		c.lockAndMoveTo(&c.all.waiting)
 		c.all.trimWaiting()
 	}
@@ -170,7 +173,9 @@ func (c *connection) Write(data []byte) (int, error) {
 		if err != nil {
 			return written, err
 		}
-		if c.isReplying {
+		c.sent += count
+		if c.isReplying && c.sent >= writeSize {
+			c.sent = 0
 			c.lockAndMoveTo(&c.all.replying)
 		}
 	}
