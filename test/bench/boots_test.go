@@ -27,7 +27,7 @@ func BenchmarkBootReports(b *testing.B) {
 			link := s.Put(reports, "a", payload).GetBootUrl()
 			var total float64
 			writes := timeWritesDuring(s, reports, func() {
-				total = millis(func() { require.NoError(b, load.BootCrowd(s.Server, link, payload, 4)) })
+				total = millis(func() { require.NoError(b, load.BootCrowd(s.Server, link, payload, load.CrowdSize, 4)) })
 			})
 			printRow("10,000 boots, reports "+reports, kind, percentile(writes, 0.5), percentile(writes, 0.99), load.CrowdSize*1000/total)
 		}

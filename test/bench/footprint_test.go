@@ -19,8 +19,7 @@ func BenchmarkBootStorm(b *testing.B) {
 	for _, kind := range backends {
 		s := startEmpty(b, kind, certificate)
 		s.stored = s.Apply(cluster, thousandPools)
-		s.Kill()
-		s.Start()
+		s.restart(b)
 		connect := s.links(thousandPools, certificate).connector(newConnection)
 		waits := make([]float64, machines)
 		var started atomic.Int64
@@ -44,53 +43,34 @@ func BenchmarkBootStorm(b *testing.B) {
 }
 
 func BenchmarkFootprint(b *testing.B) {
-	printHeader("Server", "RSS after a write, MiB", "Idle RSS, MiB", "Idle anonymous memory, MiB", "Idle millicores",
-		"Storing 100,000 pools, MiB", "Serving them, MiB", "32 uploads of 16 MB at once, MiB")
-	for _, kind := range backends {
-		s := startEmpty(b, kind, nil)
-		s.Put(cluster, "a", thousandPools[0].Data)
-		rssAfterWrite := memoryMiB(b, s.PID(), "VmRSS")
+	const settle, idle = 10 * time.Second, 20 * time.Second
+	var stores [2]store
+	var used [2]time.Duration
+	for i, kind := range backends {
+		stores[i] = startEmpty(b, kind, nil)
+		stores[i].Put(cluster, "a", thousandPools[0].Data)
+	}
+	time.Sleep(settle)
+	for i, s := range stores {
+		used[i] = -cpuTime(b, s.PID())
+	}
+	time.Sleep(idle)
+	var rows [2][]any
+	for i, s := range stores {
+		used[i] += cpuTime(b, s.PID())
+		rows[i] = []any{backends[i], memoryMiB(b, s.PID(), "VmRSS"), memoryMiB(b, s.PID(), "RssAnon"), millicores(used[i], idle)}
+	}
 
-		const settle, idle = 10 * time.Second, 20 * time.Second
-		time.Sleep(settle)
-		before := cpuTime(b, s.PID())
-		time.Sleep(idle)
-		idleMillicores := millicores(cpuTime(b, s.PID())-before, idle)
-		idleRSS := memoryMiB(b, s.PID(), "VmRSS")
-		idleAnonymous := memoryMiB(b, s.PID(), "RssAnon")
-
-		var pools []fleet.Pool
-		storing := peakAnonymousMiB(b, s.PID(), func() {
-			for i := range 100 {
-				batch := fleet.New(fleet.Bash, 1000, uint64(i))
-				pools = append(pools, batch...)
-				s.stored = append(s.stored, s.Apply(fmt.Sprint("c", i), batch)...)
-			}
-		})
-
-		connect := s.links(pools, nil).connector(keepAlive)
-		serving := peakAnonymousMiB(b, s.PID(), func() {
-			inParallel(b, connections, func(worker int) error {
-				boot, hangUp := connect()
-				defer hangUp()
-				const stride = 7919 // a prime, so that each pool is fetched three times, in a scattered order
-				for i := worker; i < 3*len(pools); i += connections {
-					if err := boot(i * stride); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		})
-
-		large := fleet.Script("large", 16_000_000, 1)
-		uploading := peakAnonymousMiB(b, s.PID(), func() {
+	printHeader("Server", "Idle RSS, MiB", "Idle anonymous memory, MiB", "Idle millicores", "32 uploads of 16 MB at once, MiB")
+	large := fleet.Script("large", 16_000_000, 1)
+	for i, s := range stores {
+		peaks := peaksMiB(b, "RssAnon", []int{s.PID()}, func() {
 			inParallel(b, 32, func(worker int) error {
 				s.Put(fmt.Sprint("large", worker), "a", large)
 				return nil
 			})
 		})
-		printRow(kind, rssAfterWrite, idleRSS, idleAnonymous, idleMillicores, storing, serving, uploading)
-		s.Kill()
+		printRow(append(rows[i], peaks[0])...)
+		s.stop()
 	}
 }

@@ -35,7 +35,7 @@ const (
 	newConnection
 )
 
-// connector returns a connector whose requests go through the site's URLs in rotation.
+// connector returns a connector whose request number i is for the site's URL i, modulo their count.
 func (s site) connector(mode connectionMode) connector {
 	header := s.header
 	if mode == newConnection {
@@ -46,7 +46,7 @@ func (s site) connector(mode connectionMode) connector {
 	for i, text := range s.urls {
 		parsed, _ := url.Parse(text)
 		host = parsed.Host
-		requests[i] = fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", parsed.Path, host, header)
+		requests[i] = fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", parsed.RequestURI(), host, header)
 	}
 	return func() (requester, func()) {
 		client := &httpClient{host: host, tls: s.tls, reader: bufio.NewReaderSize(nil, 32<<10)}
@@ -70,7 +70,7 @@ type httpClient struct {
 	body   []byte
 }
 
-// fetch sends a request, and fails unless the reply's body is want. It connects if it has to.
+// fetch sends a request, and fails unless the reply's body ends with want. It connects if it has to.
 func (c *httpClient) fetch(request, want []byte) error {
 	if c.conn == nil {
 		if err := c.connect(); err != nil {
@@ -90,7 +90,8 @@ func (c *httpClient) fetch(request, want []byte) error {
 	if _, err := io.ReadFull(c.reader, c.body[:length]); err != nil {
 		return err
 	}
-	if !bytes.Equal(c.body[:length], want) {
+	// A stub gets a line before its payload.
+	if !bytes.HasSuffix(c.body[:length], want) {
 		return errWrongBytes
 	}
 	return nil

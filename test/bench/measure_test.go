@@ -3,6 +3,7 @@
 package bench_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -45,25 +46,42 @@ func inParallel(b *testing.B, count int, fn func(worker int) error) {
 	}
 }
 
-// requestsPerCPUSecond measures requests for each second of the CPU time of pids.
+// requestsPerCPUSecond measures requests with random numbers, for each second of the CPU time of pids.
+// A run is charged all the time since the run before it, so work that a server puts off counts too.
 func requestsPerCPUSecond(b *testing.B, connect connector, pids ...int) measurement {
+	used := cpuTime(b, pids...)
 	return func() float64 {
 		var count atomic.Int64
-		before := cpuTime(b, pids...)
 		end := time.Now().Add(runTime)
 		inParallel(b, connections, func(int) error {
 			request, hangUp := connect()
 			defer hangUp()
 			for time.Now().Before(end) {
-				number := count.Add(1)
-				if err := request(int(number)); err != nil {
+				count.Add(1)
+				if err := request(rand.Int()); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
-		return float64(count.Load()) / (cpuTime(b, pids...) - before).Seconds()
+		usedBefore := used
+		used = cpuTime(b, pids...)
+		return float64(count.Load()) / (used - usedBefore).Seconds()
 	}
+}
+
+// requestEach makes each of count requests once, which fills a server's caches.
+func requestEach(b *testing.B, connect connector, count int) {
+	inParallel(b, connections, func(worker int) error {
+		request, hangUp := connect()
+		defer hangUp()
+		for i := worker; i < count; i += connections {
+			if err := request(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // millis returns how many milliseconds fn takes.

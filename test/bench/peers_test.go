@@ -2,9 +2,6 @@ package bench_test
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,40 +18,6 @@ import (
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
 )
-
-// nginx is one process that serves pools as static files, without and with TLS.
-type nginx struct {
-	plain, tls site
-	pid        int
-}
-
-// nginxConfig uses sendfile only without TLS, which is the fastest choice for each listener.
-// It has no open_file_cache, which would make nginx faster: see docs/performance.md.
-const nginxConfig = `daemon off; master_process off; pid %[1]s/.pid;
-events { worker_connections 4096; }
-http {
-  access_log off; keepalive_requests 1000000000; root %[1]s;
-  client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
-  server { listen %[2]s backlog=4096; sendfile on; tcp_nopush on; }
-  server { listen %[3]s ssl backlog=4096; ssl_protocols TLSv1.3; ssl_certificate %[4]s; ssl_certificate_key %[5]s; }
-}`
-
-func startNginx(b *testing.B, pools []fleet.Pool, certificate *rig.Certificate) nginx {
-	root := b.TempDir()
-	plainAddr, tlsAddr := rig.Address(b), rig.Address(b)
-	n := nginx{plain: site{pools: pools}, tls: site{pools: pools, tls: certificate.Client}}
-	for _, pool := range pools {
-		require.NoError(b, os.WriteFile(filepath.Join(root, pool.Name), pool.Data, 0o600))
-		n.plain.urls = append(n.plain.urls, "http://"+plainAddr+"/"+pool.Name)
-		n.tls.urls = append(n.tls.urls, "https://"+tlsAddr+"/"+pool.Name)
-	}
-	config := fmt.Sprintf(nginxConfig, root, plainAddr, tlsAddr, certificate.Cert, certificate.Key)
-	process := rig.NewProcess(b, rig.Tool(b, "nginx"), "-e", "stderr", "-c", rig.WriteFile(b, "nginx.conf", config))
-	process.Launch()
-	process.Await(func() bool { return rig.Listening(tlsAddr) })
-	n.pid = process.PID()
-	return n
-}
 
 // rawCodec passes messages as bytes, so that the same client calls both gRPC servers.
 type rawCodec struct{}
@@ -126,7 +89,7 @@ func (s secretStore) createAll(namePrefix string) {
 	}
 }
 
-// read is a requester that goes through the Secrets of thousandPools in rotation.
+// read is a requester for the Secrets of thousandPools.
 func (s secretStore) read(i int) error {
 	pool := thousandPools[i%1000]
 	secret, err := s.Get(s.b.Context(), pool.Name, metav1.GetOptions{})

@@ -46,19 +46,21 @@ func memoryMiB(b *testing.B, pid int, field string) float64 {
 	return kib / 1024
 }
 
-// peakAnonymousMiB samples the anonymous memory of a process while fn runs, and returns the highest value.
-func peakAnonymousMiB(b *testing.B, pid int, fn func()) float64 {
+// peaksMiB samples a field of memoryMiB while fn runs, and returns the highest value of each process.
+func peaksMiB(b *testing.B, field string, pids []int, fn func()) []float64 {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		fn()
 	}()
-	peak := 0.0
+	peaks := make([]float64, len(pids))
 	for {
-		peak = max(peak, memoryMiB(b, pid, "RssAnon"))
+		for i, pid := range pids {
+			peaks[i] = max(peaks[i], memoryMiB(b, pid, field))
+		}
 		select {
 		case <-done:
-			return peak
+			return peaks
 		case <-time.After(20 * time.Millisecond):
 		}
 	}

@@ -28,8 +28,8 @@ func BenchmarkOnePool(b *testing.B) {
 
 // timeOnePool adds the column for one size of payload.
 func timeOnePool(b *testing.B, table *timings, s store, size int) {
-	defer s.Kill()
-	const route = "/v1/clusters/" + cluster + "/pools/a/userdata"
+	defer s.stop()
+	const route = poolRoute + "/userdata"
 	ctx := b.Context()
 	data := fleet.Script("one", size, 1)
 	link := s.Put(cluster, "a", data).GetBootUrl()
@@ -64,6 +64,9 @@ func timeOnePool(b *testing.B, table *timings, s store, size int) {
 		require.NoError(b, err)
 	})
 	table.time("CLI `get`", func() { s.CLI("get", "-c", cluster, "a").Output(b) })
+	s.Put(cluster, "a", data)
+	timeMachineLinks(b, table, s)
+	timeChanges(b, table, s, data)
 }
 
 func BenchmarkManyPools(b *testing.B) {
@@ -78,7 +81,7 @@ func BenchmarkManyPools(b *testing.B) {
 
 // timeManyPools adds the column for one size of cluster.
 func timeManyPools(b *testing.B, table *timings, s store, pools []fleet.Pool) {
-	defer s.Kill()
+	defer s.stop()
 	ctx := b.Context()
 	dir := b.TempDir()
 	for _, pool := range pools {

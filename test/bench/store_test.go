@@ -3,6 +3,8 @@ package bench_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
@@ -46,6 +48,23 @@ func startEmpty(b *testing.B, kind backend, certificate *rig.Certificate) store 
 	s.Server = rig.StartTLSServer(b, certificate, flags...)
 	s.pids = append(s.pids, s.PID())
 	return s
+}
+
+// stop ends the server and its Redis before the benchmark ends, so that they take no time from later rows.
+func (s store) stop() {
+	s.Kill()
+	if s.redis != nil {
+		s.redis.Kill()
+	}
+}
+
+// restart gives the store a new server process, with empty caches. It returns once the client is connected to it.
+func (s store) restart(b *testing.B) {
+	s.Kill()
+	s.Start()
+	s.API = s.Client(s.Token())
+	_, err := s.API.ListClusters(b.Context(), &bootstorev1.ListClustersRequest{PageSize: 1})
+	require.NoError(b, err)
 }
 
 // startStores starts a server on each backend, and stores thousandPools in it.

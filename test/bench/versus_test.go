@@ -45,32 +45,6 @@ func (c comparison) run(b *testing.B, stores [2]store) {
 	addToChart(b, row)
 }
 
-func BenchmarkBootFetch(b *testing.B) {
-	certificate := rig.NewCertificate(b)
-	var peer nginx
-	var plainStores, tlsStores [2]store
-	onOwnCore(b, func() {
-		peer = startNginx(b, thousandPools, certificate)
-		plainStores = startStores(b, nil)
-		tlsStores = startStores(b, certificate)
-	})
-	compare := func(work string, mode connectionMode, files site, stores [2]store, certificate *rig.Certificate) {
-		comparison{
-			work:        work,
-			peer:        "nginx",
-			measurePeer: requestsPerCPUSecond(b, files.connector(mode), peer.pid),
-			measureStore: func(s store) measurement {
-				return requestsPerCPUSecond(b, s.links(thousandPools, certificate).connector(mode), s.pids...)
-			},
-		}.run(b, stores)
-	}
-	printComparisonHeader("Requests per CPU second")
-	compare("Boot fetch, keep-alive", keepAlive, peer.plain, plainStores, nil)
-	compare("Boot fetch, keep-alive, TLS", keepAlive, peer.tls, tlsStores, certificate)
-	compare("Boot fetch, new connection", newConnection, peer.plain, plainStores, nil)
-	compare("Boot fetch, new connection, TLS", newConnection, peer.tls, tlsStores, certificate)
-}
-
 // checkContains fails unless a reply contains a pool's content.
 func checkContains(reply []byte, pool fleet.Pool) error {
 	if !bytes.Contains(reply, pool.Data) {
@@ -166,21 +140,35 @@ func BenchmarkBatches(b *testing.B) {
 		},
 	}.run(b, stores)
 
+	readSecrets := timed(func() {
+		for i := range thousandPools {
+			require.NoError(b, secrets.read(i))
+		}
+	})
+	resolveAll := func(s store) measurement {
+		return timed(func() { // the client checks each digest
+			reply, err := s.API.ResolvePools(ctx, &bootstorev1.ResolvePoolsRequest{Cluster: cluster, IncludeUserData: true})
+			require.NoError(b, err)
+			require.Len(b, reply.GetPools(), 1000)
+		})
+	}
 	comparison{
 		work:          "Resolve 1,000 pools",
 		peer:          "Secret GETs",
 		lowerIsBetter: true,
-		measurePeer: timed(func() {
-			for i := range thousandPools {
-				require.NoError(b, secrets.read(i))
-			}
-		}),
+		measurePeer:   readSecrets,
+		measureStore:  resolveAll,
+	}.run(b, stores)
+	comparison{
+		work:          "Resolve them from a cold cache",
+		peer:          "Secret GETs",
+		lowerIsBetter: true,
+		measurePeer:   readSecrets,
 		measureStore: func(s store) measurement {
-			return timed(func() { // the client checks each digest
-				reply, err := s.API.ResolvePools(ctx, &bootstorev1.ResolvePoolsRequest{Cluster: cluster, IncludeUserData: true})
-				require.NoError(b, err)
-				require.Len(b, reply.GetPools(), 1000)
-			})
+			return func() float64 {
+				s.restart(b)
+				return resolveAll(s)()
+			}
 		},
 	}.run(b, stores)
 

@@ -10,15 +10,15 @@ import (
 	"github.com/bootstore/bootstore/test/rig"
 )
 
-// CrowdSize is the number of machines that BootCrowd boots. One in a hundred of them fails.
+// CrowdSize is the number of machines in a large fleet's boot.
 const CrowdSize = 10_000
 
-// BootCrowd makes the requests of CrowdSize shell stubs, this many at a time: each fetches its payload, and reports its
-// start and its end. It fails at the first request that does not succeed, and repeats none.
-func BootCrowd(s *rig.Server, link string, payload []byte, atOnce int) error {
+// BootCrowd makes the requests of count shell stubs, atOnce at a time: each fetches its payload, and reports its start
+// and its end. One in a hundred reports a failure. BootCrowd fails at the first request that does, and repeats none.
+func BootCrowd(s *rig.Server, link string, payload []byte, count, atOnce int) error {
 	var machines errgroup.Group
 	machines.SetLimit(atOnce)
-	for machine := range CrowdSize {
+	for machine := range count {
 		machines.Go(func() error { return bootAndReport(s, link, string(payload), machine) })
 	}
 	return machines.Wait()

@@ -17,7 +17,7 @@ import (
 func TestEveryBootOfACrowdIsCountedAndListed(t *testing.T) {
 	s := load.StartCappedServer(t)
 	payload := fleet.Script("a", 10_000, 1)
-	require.NoError(t, load.BootCrowd(s, s.Put("crowd", "a", payload).GetBootUrl(), payload, 50))
+	require.NoError(t, load.BootCrowd(s, s.Put("crowd", "a", payload).GetBootUrl(), payload, load.CrowdSize, 50))
 
 	rig.Eventually(t, func(collect *assert.CollectT) {
 		pool, err := s.API.GetPool(t.Context(), &bootstorev1.GetPoolRequest{Cluster: "crowd", Pool: "a"})

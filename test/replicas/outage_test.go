@@ -5,8 +5,6 @@ package replicas_test
 import (
 	"fmt"
 	"net/http"
-	"regexp"
-	"strconv"
 	"syscall"
 	"testing"
 
@@ -16,16 +14,6 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/test/rig"
 )
-
-// metric returns the value of one series.
-func metric(t require.TestingT, s *rig.Server, series string) float64 {
-	line := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (.*)$`)
-	match := line.FindStringSubmatch(s.Fetch(s.HTTPURL + "/metrics").Body)
-	require.NotNil(t, match, "there is no series %s", series)
-	value, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(t, err)
-	return value
-}
 
 // awaitEvent reads a watch up to an event of a pool.
 func awaitEvent(t *testing.T, stream bootstorev1.BootstoreService_WatchClient, cluster, pool string) {
@@ -66,7 +54,7 @@ func TestAShardThatIsDownStopsOnlyItsClusters(t *testing.T) {
 	require.NoError(t, err)
 
 	expectOnlyStopped := func(shard int, pool string) {
-		rig.Eventually(t, func(c *assert.CollectT) { assert.Zero(c, metric(c, s, "bootstore_backend_up")) })
+		rig.Eventually(t, func(c *assert.CollectT) { assert.Zero(c, s.Metric(c, "bootstore_backend_up")) })
 		assert.Equal(t, http.StatusServiceUnavailable, status(s, clusterOn[shard]))
 		assert.Equal(t, pool, s.Fetch(s.Put(healthy, pool, []byte(pool)).GetBootUrl()).Body)
 		assert.Equal(t, http.StatusOK, status(s, healthy, known...))
@@ -81,7 +69,7 @@ func TestAShardThatIsDownStopsOnlyItsClusters(t *testing.T) {
 	d.Pairs[otherShard][0].Start()
 	d.Pairs[otherShard][1].Start()
 	d.AwaitHealth(t)
-	rig.Eventually(t, func(c *assert.CollectT) { assert.InDelta(c, 1, metric(c, s, "bootstore_backend_up"), 0) })
+	rig.Eventually(t, func(c *assert.CollectT) { assert.InDelta(c, 1, s.Metric(c, "bootstore_backend_up"), 0) })
 	s.Put(clusterOn[otherShard], "back", []byte(script))
 	awaitEvent(t, watchOfAll, clusterOn[otherShard], "back")
 
@@ -89,7 +77,7 @@ func TestAShardThatIsDownStopsOnlyItsClusters(t *testing.T) {
 	d.Pairs[systemShard][0].Signal(syscall.SIGSTOP)
 	expectOnlyStopped(systemShard, "frozen")
 	assert.Equal(t, http.StatusServiceUnavailable, status(s, healthy, unused...))
-	assert.Zero(t, metric(t, s, "bootstore_backend_data_losses_total"))
+	assert.Zero(t, s.Metric(t, "bootstore_backend_data_losses_total"))
 }
 
 func TestAServerThatStartsWithoutRedisAnswers503UntilItIsBack(t *testing.T) {
@@ -129,10 +117,10 @@ func TestMetricsShowLatencyCacheHitsAndDataLoss(t *testing.T) {
 	for range 3 {
 		s.Fetch(link)
 	}
-	assert.InDelta(t, 1, metric(t, s, `bootstore_cache_misses_total{cache="links"}`), 0)
-	assert.InDelta(t, 2, metric(t, s, `bootstore_cache_hits_total{cache="links"}`), 0)
-	assert.Positive(t, metric(t, s, `bootstore_backend_request_duration_seconds_sum{operation="commit"}`))
-	assert.Zero(t, metric(t, s, "bootstore_backend_data_losses_total"))
+	assert.InDelta(t, 1, s.Metric(t, `bootstore_cache_misses_total{cache="links"}`), 0)
+	assert.InDelta(t, 2, s.Metric(t, `bootstore_cache_hits_total{cache="links"}`), 0)
+	assert.Positive(t, s.Metric(t, `bootstore_backend_request_duration_seconds_sum{operation="commit"}`))
+	assert.Zero(t, s.Metric(t, "bootstore_backend_data_losses_total"))
 
 	// A watch starts only once the server has read the log to its end.
 	watch, err := s.API.Watch(t.Context(), &bootstorev1.WatchRequest{Cluster: "demo"})
@@ -142,5 +130,5 @@ func TestMetricsShowLatencyCacheHitsAndDataLoss(t *testing.T) {
 	require.NoError(t, redis.Client.FlushAll(t.Context()).Err())
 	_, err = watch.Recv()
 	require.ErrorContains(t, err, "another state of the store")
-	assert.Positive(t, metric(t, s, "bootstore_backend_data_losses_total"))
+	assert.Positive(t, s.Metric(t, "bootstore_backend_data_losses_total"))
 }

@@ -45,5 +45,5 @@ func TestManyWatchesShareOneReadOfTheLog(t *testing.T) {
 		}
 	}
 	// The second read is for the header's change, if the store has one.
-	assert.LessOrEqual(t, metric(t, watcher, `bootstore_backend_request_duration_seconds_count{operation="entries"}`), 2.0)
+	assert.LessOrEqual(t, watcher.Metric(t, `bootstore_backend_request_duration_seconds_count{operation="entries"}`), 2.0)
 }

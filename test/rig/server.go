@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -184,4 +186,14 @@ func (s *Server) Fetch(url string, header ...string) Reply {
 	reply, err := s.Try(http.MethodGet, url, nil, header...)
 	require.NoError(s.t, err)
 	return reply
+}
+
+// Metric returns the value of a series of the server's metrics.
+func (s *Server) Metric(t require.TestingT, series string) float64 {
+	line := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (.*)$`)
+	match := line.FindStringSubmatch(s.Fetch(s.HTTPURL + "/metrics").Body)
+	require.NotNil(t, match, "there is no series %s", series)
+	value, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(t, err)
+	return value
 }
