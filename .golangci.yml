@@ -58,6 +58,11 @@ linters:
             - {pkg: sigs.k8s.io, desc: Kubernetes belongs in clients/gardener}
             - {pkg: github.com/gardener, desc: Gardener belongs in clients/gardener}
             - {pkg: github.com/bootstore/bootstore/clients/gardener, desc: that module brings in Kubernetes}
+        terraform-module:
+          files: ["$all", "!${config-path}/clients/terraform/**"]
+          deny:
+            - {pkg: github.com/hashicorp/terraform, desc: Terraform belongs in clients/terraform}
+            - {pkg: github.com/bootstore/bootstore/clients/terraform, desc: that module brings in Terraform}
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -4,7 +4,7 @@ BIN := $(TOOLS)/bin
 TAGS := grpcnotrace
 
 # The Go modules that hold code. Those with programs come first.
-PROGRAM_MODULES := . clients/gardener
+PROGRAM_MODULES := . clients/gardener clients/terraform
 MODULES := $(PROGRAM_MODULES) test/bench
 # Tests with this tag need Linux or outside programs.
 TEST_TAGS := integration
@@ -14,7 +14,7 @@ TEST_TAGS := integration
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 OUT ?= bin
 
-## build: both programs, static, in bin/
+## build: every program, static, in bin/
 build:
 	for module in $(PROGRAM_MODULES); do \
 		CGO_ENABLED=0 go -C $$module build -tags $(TAGS) -trimpath -o '$(abspath $(OUT))/' \
@@ -47,7 +47,7 @@ bench:
 	scripts/fetch-test-tools bench
 	go -C test/bench test -tags $(TEST_TAGS) -run '^$$' -bench '$(BENCH)' -skip Sizing -benchtime 1x -timeout 1h
 
-## sizing: CPU and memory of both programs under a typical load
+## sizing: CPU and memory of the server and the reconciler under a typical load
 sizing:
 	scripts/fetch-test-tools
 	go -C test/bench test -tags $(TEST_TAGS) -run '^$$' -bench Sizing -benchtime 1x
@@ -64,10 +64,10 @@ generate: $(BIN)/buf $(TOOLS)/googleapis
 	$(BIN)/buf generate
 	go test -tags $(TEST_TAGS) ./test/manual -count=1 -run Reference -update
 
-## verify: fails unless gen/ and each go.mod are current, and the root module is free of Kubernetes
+## verify: fails unless gen/ and each go.mod are current, and the root module is free of Kubernetes and Terraform
 verify: $(BIN)/buf $(TOOLS)/googleapis
-	@if grep -E 'k8s\.io/|gardener' go.mod; then \
-		echo 'The root go.mod must name no Kubernetes or Gardener module: see CONTRIBUTING.md.' >&2; exit 1; \
+	@if grep -E 'k8s\.io/|gardener|terraform' go.mod; then \
+		echo 'The root go.mod must name no Kubernetes, Gardener or Terraform module: see CONTRIBUTING.md.' >&2; exit 1; \
 	fi
 	rm -rf $(TOOLS)/verify
 	$(BIN)/buf generate --output $(TOOLS)/verify

@@ -6,7 +6,8 @@ COPY clients/gardener/go.mod clients/gardener/go.sum clients/gardener/
 RUN go mod download && go -C clients/gardener mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
-RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION=$VERSION && mkdir /empty
+# The image has no use for the Terraform provider.
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION=$VERSION PROGRAM_MODULES='. clients/gardener' && mkdir /empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

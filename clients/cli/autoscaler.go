@@ -7,7 +7,6 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/autoscaler"
-	"github.com/bootstore/bootstore/internal/duration"
 )
 
 // addAutoscalerFlags adds a flag for each autoscaler option.
@@ -26,21 +25,8 @@ func applyAutoscalerFlags(cmd *cobra.Command, options *bootstorev1.AutoscalerOpt
 		flag := cmd.Flags().Lookup(option.Name())
 		if flag.Changed {
 			fields = append(fields, option.Field())
-			errs = append(errs, setOption(option, options, flag.Value.String()))
+			errs = append(errs, option.SetTyped(options, flag.Value.String()))
 		}
 	}
 	return fields, errors.Join(errs...)
-}
-
-// setOption also takes days and weeks, which the autoscaler does not know.
-func setOption(option autoscaler.Option, options *bootstorev1.AutoscalerOptions, text string) error {
-	err := option.Set(options, text)
-	if err == nil {
-		return nil
-	}
-	parsed, parseErr := duration.Parse(text)
-	if parseErr != nil || option.Set(options, parsed.String()) != nil {
-		return err
-	}
-	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/duration"
 	"github.com/bootstore/bootstore/internal/errdefs"
 )
 
@@ -61,6 +62,19 @@ func (o Option) Set(options *bootstorev1.AutoscalerOptions, text string) error {
 		return errdefs.Invalid.Errorf("%s is %.40q, not %s", o.JSONName(), text, o.Shape())
 	}
 	options.ProtoReflect().Set(o.field, value)
+	return nil
+}
+
+// SetTyped is Set for what a person has typed. It also takes days and weeks, which the autoscaler does not know.
+func (o Option) SetTyped(options *bootstorev1.AutoscalerOptions, text string) error {
+	err := o.Set(options, text)
+	if err == nil {
+		return nil
+	}
+	parsed, parseErr := duration.Parse(text)
+	if parseErr != nil || o.Set(options, parsed.String()) != nil {
+		return err
+	}
 	return nil
 }
 

@@ -52,6 +52,8 @@ func SystemTool(t testing.TB, name string) string {
 var programFolders = map[string]string{
 	"bootstore":          "cmd/bootstore",
 	"bootstore-gardener": "clients/gardener/cmd/bootstore-gardener",
+
+	"terraform-provider-bootstore": "clients/terraform/cmd/terraform-provider-bootstore",
 }
 
 // builds maps the path of a program to a function that builds it once.
@@ -65,7 +67,7 @@ func Binary(t testing.TB, name string) string {
 	return binary(t, name, testHasRace || os.Getenv("RACE_PROGRAMS") != "")
 }
 
-// BinaryWithoutRace is Binary for a test that measures memory.
+// BinaryWithoutRace is Binary for a test that measures memory, or that starts the program hundreds of times.
 func BinaryWithoutRace(t testing.TB, name string) string {
 	t.Helper()
 	return binary(t, name, false)
