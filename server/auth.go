@@ -36,7 +36,7 @@ func (s *Server) loadAuthConfig() error {
 	if path == "" {
 		return nil
 	}
-	config, err := reload.Tracking(func(readFile reload.ReadFile) (*issuers.Config, error) {
+	config, err := reload.NewTracking(func(readFile reload.ReadFile) (*issuers.Config, error) {
 		return issuers.Load(path, readFile)
 	})
 	if err != nil {

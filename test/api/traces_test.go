@@ -16,6 +16,7 @@ import (
 	collectorv1 "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracev1 "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
@@ -132,6 +133,13 @@ func TestATraceReachesTheBackendAndHoldsNoSecret(t *testing.T) {
 			assert.NotContains(t, c.text(), secret)
 		}
 	}
+}
+
+// The exporter brings gzip into the program. A compressed reply would be outside the memory budget.
+func TestACallThatNamesGzipIsRefusedEvenIfItsRequestIsEmpty(t *testing.T) {
+	t.Parallel()
+	_, err := rig.StartServer(t).API.ListClusters(t.Context(), &bootstorev1.ListClustersRequest{}, grpc.UseCompressor(gzip.Name))
+	require.ErrorContains(t, err, "a compressed request is not accepted")
 }
 
 func TestTracesAreOffUnlessAskedFor(t *testing.T) {

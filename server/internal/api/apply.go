@@ -184,15 +184,15 @@ func (s *Service) contentOf(
 
 // checkContent checks a payload within the call's lease. What Gardener wrote stays as it is, whatever the findings.
 func checkContent(ctx context.Context, checker *userdata.Checker, data []byte, isAdoption bool) (userdata.Cleaned, error) {
-	room := parseRoom{ctx: ctx}
-	defer room.leave()
+	budget := parseBudget{ctx: ctx}
+	defer budget.unlock()
 	var content userdata.Cleaned
 	var err error
 	if isAdoption {
 		content = userdata.Cleaned{Data: data, Format: userdata.Detect(data)}
-		content.Warnings, err = checker.Findings(data, room.reserveStep)
+		content.Warnings, err = checker.Findings(data, budget.reserveStep)
 	} else {
-		content, err = checker.Clean(data, room.reserveStep)
+		content, err = checker.Clean(data, budget.reserveStep)
 	}
 	if err != nil {
 		return content, err

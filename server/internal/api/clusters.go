@@ -85,7 +85,7 @@ func (s *Service) visibleClusters(ctx context.Context, after string, limit int) 
 		return s.Store.Clusters.List(ctx, after, limit)
 	}
 	if caller.Subject != nil {
-		return s.pickVisibleClusters(ctx, after, limit)
+		return s.scanForVisibleClusters(ctx, after, limit)
 	}
 	own := caller.Cluster
 	cluster, err := s.Store.Clusters.Get(ctx, own)
@@ -95,8 +95,8 @@ func (s *Service) visibleClusters(ctx context.Context, after string, limit int) 
 	return []storage.Cluster{cluster}, err
 }
 
-// pickVisibleClusters goes through all clusters, until it has as many as it needs of those that the caller may see.
-func (s *Service) pickVisibleClusters(ctx context.Context, after string, limit int) ([]storage.Cluster, error) {
+// scanForVisibleClusters reads clusters in order, until it has found limit of them that the caller may see.
+func (s *Service) scanForVisibleClusters(ctx context.Context, after string, limit int) ([]storage.Cluster, error) {
 	const batchSize = 500
 	if err := callOf(ctx).lease.Add(ctx, batchSize*smallItemCost); err != nil {
 		return nil, err

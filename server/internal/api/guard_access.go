@@ -28,26 +28,26 @@ func (c *guardedCall) authorize(caller authn.Identity) error {
 	if role == bootstorev1.Role_ROLE_VIEW && !c.mayRead(caller) && !rpc.IsViewable(c.request.(proto.Message)) {
 		role = bootstorev1.Role_ROLE_READ
 	}
-	if c.isForOwnClusters(caller) {
+	if c.isFilteredByCaller(caller) {
 		return caller.AuthorizeSomewhere(role)
 	}
 	return caller.Authorize(role, c.cluster())
 }
 
-// isForOwnClusters reports whether a request that names no cluster gets only what is in those of its caller.
-func (c *guardedCall) isForOwnClusters(caller authn.Identity) bool {
+// isFilteredByCaller reports whether a request names no cluster, and its reply will hold only the caller's clusters.
+func (c *guardedCall) isFilteredByCaller(caller authn.Identity) bool {
 	switch request := c.request.(type) {
 	case *bootstorev1.ListClustersRequest:
 		return true
 	case *bootstorev1.WatchRequest:
-		return request.GetCluster() == "" && caller.Subject != nil // A token for one cluster can name that.
+		return request.GetCluster() == "" && caller.Subject != nil // A stored token must name its cluster.
 	default:
 		return false
 	}
 }
 
-// dropOthersEvents removes from a reply the events of clusters that a caller may not see. It returns how many.
-func dropOthersEvents(caller authn.Identity, reply *bootstorev1.WatchResponse) int {
+// dropHiddenEvents removes from a reply the events of clusters that a caller may not see. It returns how many.
+func dropHiddenEvents(caller authn.Identity, reply *bootstorev1.WatchResponse) int {
 	all := len(reply.GetEvents())
 	reply.Events = slices.DeleteFunc(reply.GetEvents(), func(event *bootstorev1.Event) bool {
 		return !caller.Has(bootstorev1.Role_ROLE_VIEW, event.GetCluster())

@@ -38,20 +38,20 @@ type guardedStream struct {
 	grpc.ServerStream
 	ctx  context.Context
 	call *guardedCall
-	// droppedEvents counts the events of others' clusters since the last reply.
+	// droppedEvents counts the events that filterEvents has removed since the last reply.
 	droppedEvents int
 }
 
-// maxDroppedEvents is after how many events of others' clusters a watch gets a new cursor, long before its last expires.
+// maxDroppedEvents is the most events that a watch skips without a reply. That keeps its cursor from getting too old.
 const maxDroppedEvents = 1000
 
-// isWorthSending takes the events of others' clusters out of a watch's reply, and reports whether it is still needed.
-func (s *guardedStream) isWorthSending(caller authn.Identity, reply any) bool {
+// filterEvents removes from a watch's reply the events that the caller may not see. It leaves any other reply alone.
+func (s *guardedStream) filterEvents(caller authn.Identity, reply any) (shouldSend bool) {
 	watched, ok := reply.(*bootstorev1.WatchResponse)
 	if !ok {
 		return true
 	}
-	dropped := dropOthersEvents(caller, watched)
+	dropped := dropHiddenEvents(caller, watched)
 	s.droppedEvents += dropped
 	if dropped > 0 && len(watched.GetEvents()) == 0 && s.droppedEvents < maxDroppedEvents {
 		return false
@@ -103,7 +103,8 @@ func (s *guardedStream) SendMsg(reply any) error {
 		return err
 	}
 	defer c.lease.Settle(c.spec.Work)
-	if !s.isWorthSending(caller, reply) {
+	shouldSend := s.filterEvents(caller, reply)
+	if !shouldSend {
 		return nil
 	}
 	c.redact(caller, reply)

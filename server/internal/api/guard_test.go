@@ -88,6 +88,8 @@ func (w *fakeWire) ReadMessageHeader(buffer []byte) error {
 	return err
 }
 
+func (*fakeWire) RecvCompress() string { return "" }
+
 // context is that of a call over gRPC from 127.0.0.1:5000.
 func (g *guardTest) context(token string, requests ...proto.Message) context.Context {
 	var sent []byte

@@ -35,39 +35,39 @@ type parseReservation struct {
 	bytes int64
 }
 
-// withRoomToParse calls parse once the call's lease has room for parsing a payload.
-func withRoomToParse[T any](ctx context.Context, payload []byte, parse func() (T, error)) (T, error) {
+// withParseBudget calls parse once the call's lease has room for parsing a payload.
+func withParseBudget[T any](ctx context.Context, payload []byte, parse func() (T, error)) (T, error) {
 	if len(payload) <= freeParseSize && !admission.IsCompressed(payload) {
 		return parse()
 	}
-	room := parseRoom{ctx: ctx}
-	defer room.leave()
-	if err := room.reserve(admission.ParseCost(payload)); err != nil {
+	budget := parseBudget{ctx: ctx}
+	defer budget.unlock()
+	if err := budget.reserve(admission.ParseCost(payload)); err != nil {
 		var none T
 		return none, err
 	}
 	return parse()
 }
 
-// parseRoom is one payload's use of its call's parseReservation.
-type parseRoom struct {
+// parseBudget is one payload's use of its call's parseReservation.
+type parseBudget struct {
 	ctx context.Context
-	// isExclusive says that the payload needs so much that it keeps the reservation locked until it leaves.
+	// isExclusive says that the payload needs so much that it keeps the reservation locked until unlock.
 	isExclusive bool
 }
 
 // reserve waits until the call's lease has so many bytes for parsing.
-func (r *parseRoom) reserve(cost int64) error {
-	call := callOf(r.ctx)
+func (b *parseBudget) reserve(cost int64) error {
+	call := callOf(b.ctx)
 	reserved := &call.parsing
-	if !r.isExclusive {
+	if !b.isExclusive {
 		reserved.mu.Lock()
-		r.isExclusive = cost*int64(runtime.GOMAXPROCS(0)) > maxSharedParsing
+		b.isExclusive = cost*int64(runtime.GOMAXPROCS(0)) > maxSharedParsing
 	}
-	if !r.isExclusive {
+	if !b.isExclusive {
 		defer reserved.mu.Unlock()
 	}
-	if err := call.lease.Add(r.ctx, cost-reserved.bytes); err != nil {
+	if err := call.lease.Add(b.ctx, cost-reserved.bytes); err != nil {
 		return err
 	}
 	reserved.bytes = max(reserved.bytes, cost)
@@ -79,16 +79,16 @@ const minGrowingCost = 1 << 20
 
 // reserveStep is reserve for a check, which learns what it needs only as it opens gzip and parts. Without
 // a claim on the most that it may need, several checks could fill the budget and then all wait for each other.
-func (r *parseRoom) reserveStep(cost int64) error {
+func (b *parseBudget) reserveStep(cost int64) error {
 	if cost > minGrowingCost {
-		callOf(r.ctx).lease.ExpectAtLeast(admission.MaxParseCost)
+		callOf(b.ctx).lease.ExpectAtLeast(admission.MaxParseCost)
 	}
-	return r.reserve(cost)
+	return b.reserve(cost)
 }
 
-func (r *parseRoom) leave() {
-	if r.isExclusive {
-		callOf(r.ctx).parsing.mu.Unlock()
+func (b *parseBudget) unlock() {
+	if b.isExclusive {
+		callOf(b.ctx).parsing.mu.Unlock()
 	}
 }
 

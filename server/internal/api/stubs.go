@@ -60,14 +60,14 @@ func (s *Service) stubSource(pool storage.Pool, link bootlink.Link) stub.Source 
 }
 
 func (s *Service) makeStub(ctx context.Context, target stub.Target, source stub.Source, payload []byte) ([]byte, error) {
-	return withRoomToParse(ctx, payload, func() ([]byte, error) { return stub.MakeFor(target, payload, source) })
+	return withParseBudget(ctx, payload, func() ([]byte, error) { return stub.MakeFor(target, payload, source) })
 }
 
 // addFollower makes the pool refuse content that a following stub could not boot.
 func (s *Service) addFollower(
 	ctx context.Context, pool storage.Pool, target stub.Target, source stub.Source, payload []byte,
 ) error {
-	kind, err := withRoomToParse(ctx, payload, func() (string, error) { return stub.FollowerKind(target, payload, source) })
+	kind, err := withParseBudget(ctx, payload, func() (string, error) { return stub.FollowerKind(target, payload, source) })
 	if err != nil || slices.Contains(pool.Followers, kind) {
 		return err
 	}

@@ -18,11 +18,13 @@ import (
 )
 
 // wireStream is gRPC's transport stream. RecvMsg would buffer a whole message first, under one size limit
-// for all RPCs, so the guard reads the stream itself. gRPC does not promise this method. Should an upgrade
-// drop it, every test that makes a call fails.
+// for all RPCs, so the guard reads the stream itself. gRPC does not promise these methods. Should an upgrade
+// drop one, every test that makes a call fails.
 type wireStream interface {
 	// ReadMessageHeader fills any buffer, and lets the peer send that much.
 	ReadMessageHeader(buffer []byte) error
+	// RecvCompress returns the compression that the caller has named, if any.
+	RecvCompress() string
 }
 
 // wireReader reads the bytes of a call's requests.
@@ -52,7 +54,9 @@ func (r wireReader) nextSize() (int64, error) {
 	if err := r.stream.ReadMessageHeader(prefix[:]); err != nil {
 		return 0, err
 	}
-	if prefix[0] != 0 {
+	// The trace exporter makes gzip known to gRPC, which would then compress replies into memory that no lease holds.
+	compression := r.stream.RecvCompress()
+	if prefix[0] != 0 || compression != "" && compression != encoding.Identity {
 		return 0, errdefs.Invalid.Errorf("a compressed request is not accepted")
 	}
 	return int64(binary.BigEndian.Uint32(prefix[1:])), nil

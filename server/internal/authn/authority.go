@@ -82,7 +82,7 @@ func (a Authority) Issue(ctx context.Context, creator, id Identity) (storage.Tok
 	return token, bearer, nil
 }
 
-// checkLifetime refuses a token that would outlive its creator, who could else escape its own expiry.
+// checkLifetime refuses a token that would outlive its creator, who could otherwise escape its own expiry.
 func checkLifetime(creator, created Identity) error {
 	if creator.ExpireTime.IsZero() {
 		return nil

@@ -22,7 +22,7 @@ type Authenticator interface {
 
 // Identity is an authenticated caller.
 type Identity struct {
-	// TokenID has only a Name for a Subject. The Name is what revisions give as their author.
+	// TokenID.Name is the author of the caller's revisions. For a Subject, TokenID.Cluster is empty and grants nothing.
 	storage.TokenID
 	Role bootstorev1.Role
 	// Subject is set, in place of Role, for a caller with a JSON Web Token.
@@ -53,9 +53,9 @@ func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
 	case id.Has(role, cluster):
 		return nil
 	case id.Subject != nil && cluster == "":
-		return id.Subject.lacks(role, "all clusters")
+		return id.Subject.missingRoleError(role, "all clusters")
 	case id.Subject != nil:
-		return id.Subject.lacks(role, "this cluster")
+		return id.Subject.missingRoleError(role, "this cluster")
 	case id.Cluster != "" && id.Cluster != cluster:
 		return errdefs.Forbidden.Errorf("token %q is only for cluster %q", id.Name, id.Cluster)
 	default:
@@ -70,7 +70,7 @@ func (id Identity) AuthorizeSomewhere(role bootstorev1.Role) error {
 		return id.Authorize(role, id.Cluster)
 	}
 	if !id.Subject.hasSomewhere(role) {
-		return id.Subject.lacks(role, "any cluster")
+		return id.Subject.missingRoleError(role, "any cluster")
 	}
 	return nil
 }

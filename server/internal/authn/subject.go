@@ -50,7 +50,7 @@ func (s *Subject) hasSomewhere(role bootstorev1.Role) bool {
 	return slices.ContainsFunc(s.Grants, func(grant Grant) bool { return includes(grant.Role, role) })
 }
 
-func (s *Subject) lacks(role bootstorev1.Role, where string) error {
+func (s *Subject) missingRoleError(role bootstorev1.Role, where string) error {
 	return errdefs.Forbidden.Errorf("no rule gives the subject %q the role %s in %s", s.Name, roleName(role), where)
 }
 

@@ -37,7 +37,7 @@ type ReadFile func(path string) ([]byte, error)
 
 // New calls load for the first time. Paths are the files that load reads.
 func New[T any](load func() (T, error), paths ...string) (*Value[T], error) {
-	return Tracking(func(readFile ReadFile) (T, error) {
+	return NewTracking(func(readFile ReadFile) (T, error) {
 		for _, path := range paths {
 			_, _ = readFile(path) // load reports a file that cannot be read.
 		}
@@ -45,8 +45,8 @@ func New[T any](load func() (T, error), paths ...string) (*Value[T], error) {
 	})
 }
 
-// Tracking is New for a file that names other files. The value follows all that load reads with its argument.
-func Tracking[T any](load func(ReadFile) (T, error)) (*Value[T], error) {
+// NewTracking is New for a file that names other files. The value follows all that load reads with its argument.
+func NewTracking[T any](load func(ReadFile) (T, error)) (*Value[T], error) {
 	v := &Value[T]{load: load}
 	if err := v.replace(nil); err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ type Provider struct {
 
 // Start returns nil if the environment asks for no traces. It does not wait for the collector.
 func Start(ctx context.Context, log *slog.Logger) (*Provider, error) {
-	isOn, err := isAskedFor()
+	isOn, err := isEnabled()
 	if err != nil || !isOn {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func Start(ctx context.Context, log *slog.Logger) (*Provider, error) {
 // Tracer returns what makes the spans.
 func (p *Provider) Tracer() trace.Tracer { return p.sdk.Tracer("github.com/bootstore/bootstore") }
 
-// Close exports the spans that are left. It only logs a failure, which is none of the server.
+// Close exports the spans that are left. It logs a failure and returns nil: lost spans must not fail a shutdown.
 func (p *Provider) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
@@ -81,7 +81,7 @@ func WithParent(ctx context.Context, header string) context.Context {
 // setting returns the value of a variable that holds a keyword. Case does not matter in those.
 func setting(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
 
-func isAskedFor() (bool, error) {
+func isEnabled() (bool, error) {
 	if setting("OTEL_SDK_DISABLED") == "true" {
 		return false, nil
 	}

@@ -50,7 +50,7 @@ func (i *trustedIssuer) keys() *keySet {
 }
 
 // accept checks a token in full.
-func (t *trust) accept(ctx context.Context, text string) (acceptedToken, error) {
+func (c *activeConfig) accept(ctx context.Context, text string) (acceptedToken, error) {
 	parsed, err := jwt.ParseSigned(text, algorithms)
 	if err != nil {
 		return acceptedToken{}, errMalformed
@@ -62,7 +62,7 @@ func (t *trust) accept(ctx context.Context, text string) (acceptedToken, error) 
 	if claimed.Expiry == nil {
 		return acceptedToken{}, errNoExpiry
 	}
-	issuer, err := t.issuerFor(claimed)
+	issuer, err := c.issuerFor(claimed)
 	if err != nil {
 		return acceptedToken{}, err
 	}
@@ -77,10 +77,10 @@ func (t *trust) accept(ctx context.Context, text string) (acceptedToken, error) 
 	return acceptedToken{caller: subject.Identity(token.Expiry), issuer: issuer, keys: keys}, nil
 }
 
-// issuerFor only picks who must verify a token. It trusts none of the claims.
-func (t *trust) issuerFor(claimed jwt.Claims) (*trustedIssuer, error) {
+// issuerFor picks the issuer whose keys must have signed a token. The claims are not verified yet.
+func (c *activeConfig) issuerFor(claimed jwt.Claims) (*trustedIssuer, error) {
 	refusal := errOtherIssuer
-	for _, issuer := range t.issuers {
+	for _, issuer := range c.issuers {
 		if issuer.URL != claimed.Issuer {
 			continue
 		}

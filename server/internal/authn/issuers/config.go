@@ -22,7 +22,7 @@ type Issuer struct {
 	Audience string `yaml:"audience"`
 	CAFile   string `yaml:"caFile"`
 	JWKSFile string `yaml:"jwksFile"`
-	// Rules may be empty. If that were an error, removing the last one would leave it in force.
+	// Rules may be empty. If that were an error, a reload would fail and keep the last rule in force.
 	Rules []Rule `yaml:"rules"`
 
 	// roots and fileKeys are nil without their files.

@@ -29,7 +29,7 @@ func discoverKeys(ctx context.Context, issuerURL string, roots *x509.CertPool) (
 	defer cancel()
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: carefulTransport{next: transport, allowsPlain: strings.HasPrefix(issuerURL, "http:")}}
+	client := &http.Client{Transport: restrictedTransport{next: transport, allowsPlain: strings.HasPrefix(issuerURL, "http:")}}
 
 	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, client), issuerURL)
 	if err != nil {
@@ -70,14 +70,14 @@ func fetchKeySet(ctx context.Context, client *http.Client, keysURL string) (*key
 	return parseKeySet(text)
 }
 
-// carefulTransport bounds each answer, and keeps a jwks_uri or a redirect from leading away from TLS.
-type carefulTransport struct {
+// restrictedTransport bounds each answer, and keeps a jwks_uri or a redirect from leading away from TLS.
+type restrictedTransport struct {
 	next http.RoundTripper
 	// allowsPlain is set for an issuer that has no TLS itself, and so is on loopback.
 	allowsPlain bool
 }
 
-func (t carefulTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t restrictedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	isSafe := request.URL.Scheme == "https" || t.allowsPlain && isPlainLoopback(request.URL)
 	if !isSafe {
 		return nil, errors.New("keys must come over https")

@@ -63,7 +63,7 @@ func (r *remoteKeys) fetch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil && r.lifetime.Err() == nil {
-		r.log.Error("cannot get an issuer's keys", "issuer", r.url, "error", shorten(err.Error()))
+		r.log.Error("cannot get an issuer's keys", "issuer", r.url, "error", truncate(err.Error()))
 	}
 	r.isDown = err != nil
 	close(r.fetched)
@@ -77,8 +77,8 @@ func (r *remoteKeys) replaceKeys(keys *keySet) {
 	}
 }
 
-// shorten cuts an error that quotes a whole page.
-func shorten(text string) string { return text[:min(len(text), 500)] }
+// truncate cuts an error that quotes a whole page.
+func truncate(text string) string { return text[:min(len(text), 500)] }
 
 // refresh asks for the keys again if that is allowed now, and waits for them.
 // It reports whether the issuer has answered the latest request.

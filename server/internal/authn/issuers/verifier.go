@@ -25,11 +25,11 @@ type Verifier struct {
 	log      *slog.Logger
 	lifetime context.Context
 	fetches  sync.WaitGroup
-	trust    atomic.Pointer[trust]
+	active   atomic.Pointer[activeConfig]
 }
 
-// trust is one configuration in force, with the tokens that were accepted under it.
-type trust struct {
+// activeConfig is the configuration in force, with the tokens that were accepted under it.
+type activeConfig struct {
 	issuers  []*trustedIssuer
 	accepted *otter.Cache[[sha256.Size]byte, acceptedToken]
 }
@@ -44,14 +44,14 @@ type acceptedToken struct {
 // NewVerifier returns a Verifier that asks issuers for their keys until ctx ends. It waits for none of them.
 func NewVerifier(ctx context.Context, log *slog.Logger, config *Config) *Verifier {
 	v := &Verifier{log: log, lifetime: ctx}
-	v.trust.Store(&trust{})
+	v.active.Store(&activeConfig{})
 	v.Configure(config)
 	return v
 }
 
 // Configure puts another configuration in force. Only one goroutine may call it.
 func (v *Verifier) Configure(config *Config) {
-	next := &trust{accepted: otter.Must(&otter.Options[[sha256.Size]byte, acceptedToken]{MaximumSize: maxCachedTokens})}
+	next := &activeConfig{accepted: otter.Must(&otter.Options[[sha256.Size]byte, acceptedToken]{MaximumSize: maxCachedTokens})}
 	for _, issuer := range config.Issuers {
 		trusted := &trustedIssuer{Issuer: issuer}
 		if issuer.fileKeys == nil {
@@ -60,13 +60,13 @@ func (v *Verifier) Configure(config *Config) {
 		}
 		next.issuers = append(next.issuers, trusted)
 	}
-	v.trust.Store(next)
+	v.active.Store(next)
 	v.RefreshKeys()
 }
 
 // remoteKeysOf keeps the keys that an issuer already has, since it may be down just now.
 func (v *Verifier) remoteKeysOf(issuer Issuer) *remoteKeys {
-	for _, known := range v.trust.Load().issuers {
+	for _, known := range v.active.Load().issuers {
 		if known.id() == issuer.id() && known.remote != nil {
 			return known.remote
 		}
@@ -82,7 +82,7 @@ func (v *Verifier) remoteKeysOf(issuer Issuer) *remoteKeys {
 
 // RefreshKeys asks each issuer that has no jwksFile for its keys, in the background.
 func (v *Verifier) RefreshKeys() {
-	for _, issuer := range v.trust.Load().issuers {
+	for _, issuer := range v.active.Load().issuers {
 		if issuer.remote != nil {
 			issuer.remote.refreshInBackground()
 		}
@@ -95,7 +95,7 @@ func (v *Verifier) Wait() { v.fetches.Wait() }
 // Verify returns the caller that a token stands for. A token that is valid but matches no rule gets errdefs.Forbidden,
 // one whose issuer is down and whose key is not known gets errdefs.Unavailable, and any other errdefs.Unauthenticated.
 func (v *Verifier) Verify(ctx context.Context, text string) (authn.Identity, error) {
-	current := v.trust.Load()
+	current := v.active.Load()
 	cacheKey := sha256.Sum256([]byte(text))
 	accepted, isCached := current.accepted.GetIfPresent(cacheKey)
 	if !isCached || accepted.keys != accepted.issuer.keys() {
