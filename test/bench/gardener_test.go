@@ -3,7 +3,6 @@ package bench_test
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -17,53 +16,6 @@ import (
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
 )
-
-func BenchmarkWorker(b *testing.B) {
-	var table timings
-	for _, mode := range []string{"copy", "stub"} {
-		server := rig.StartServer(b)
-		kube := seed.Start(b, seed.RefOnly)
-		reconciler := kube.StartWithWebhook(server, "--deliver", mode, "--webhook-store-timeout", "2s")
-		for _, count := range []int{10, 100, 1000} {
-			var shoot *seed.Shoot
-			round := 0
-			admit := func() float64 {
-				shoot.WriteSources()
-				reconciler.AwaitIdle()
-				defer shoot.Finish("Succeeded")
-				return millis(func() {
-					worker := shoot.Deploy("reconcile")
-					require.NotEmpty(b, worker.GetFinalizers(), "the webhook has admitted the Worker")
-					require.Equal(b, mode == "stub", strings.HasPrefix(seed.PoolsOf(worker)[count-1].Ref.Name, "bootstore-"))
-				})
-			}
-			// AwaitRest needs the reconciler to have reconciled something.
-			kube.NewShoot(fmt.Sprint("first", count), fleet.New(fleet.Bash, 1, 1)).Deploy("")
-			table.add("Admit a new Worker", func() float64 {
-				round++
-				shoot = kube.NewShoot(fmt.Sprint("s", count, "-", round), fleet.New(fleet.Bash, count, uint64(round)))
-				return admit()
-			})
-			table.add("Admit its rewrite", admit)
-			table.add("From a write by REST to the Worker", func() float64 {
-				reconciler.AwaitIdle()
-				defer shoot.Finish("Succeeded")
-				round++
-				fromNow := metav1.ListOptions{ResourceVersion: shoot.Worker().GetResourceVersion()}
-				changes, err := shoot.Workers.Watch(b.Context(), fromNow)
-				require.NoError(b, err)
-				defer changes.Stop()
-				return millis(func() {
-					route := "/v1/clusters/" + shoot.Namespace + "/pools/" + shoot.Pools[0].Name + "/userdata"
-					server.REST(http.MethodPut, route, fmt.Sprint("#!/bin/sh\n#", round)).JSON(b)
-					require.EqualValues(b, "MODIFIED", (<-changes.ResultChan()).Type)
-				})
-			})
-		}
-		reconciler.Kill()
-	}
-	table.print("Pools in a Worker, ms", "Copies: 10", "100", "1,000", "Stubs: 10", "100", "1,000")
-}
 
 // deployHundredWorkers deploys 100 Workers with 10 pools each.
 func deployHundredWorkers(kube *seed.Seed) (shoots []*seed.Shoot) {

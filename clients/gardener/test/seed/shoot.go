@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
@@ -125,14 +126,7 @@ func (s *Shoot) WriteWorker(operation string, dryRun ...string) (written *unstru
 		} else if err != nil {
 			return err
 		}
-		worker.Object["spec"] = s.Spec()
-		if operation != "" {
-			annotations := map[string]string{}
-			maps.Copy(annotations, worker.GetAnnotations())
-			annotations[Operation] = operation
-			annotations[Timestamp] = time.Now().UTC().Format(time.RFC3339Nano)
-			worker.SetAnnotations(annotations)
-		}
+		s.rewrite(worker, operation)
 		if create {
 			written, err = s.Workers.Create(ctx, worker, metav1.CreateOptions{DryRun: dryRun})
 		} else {
@@ -141,6 +135,30 @@ func (s *Shoot) WriteWorker(operation string, dryRun ...string) (written *unstru
 		return err
 	})
 	return written, err
+}
+
+func (s *Shoot) rewrite(worker *unstructured.Unstructured, operation string) {
+	worker.Object["spec"] = s.Spec()
+	if operation == "" {
+		return
+	}
+	annotations := map[string]string{}
+	maps.Copy(annotations, worker.GetAnnotations())
+	annotations[Operation] = operation
+	annotations[Timestamp] = time.Now().UTC().Format(time.RFC3339Nano)
+	worker.SetAnnotations(annotations)
+}
+
+// ReconcilePatch returns the merge patch by which gardenlet rewrites the Worker in a reconcile. It has the two
+// annotations, and all pools if any of them is not what Gardener wrote.
+func (s *Shoot) ReconcilePatch() []byte {
+	s.t.Helper()
+	stored := s.Worker()
+	next := stored.DeepCopy()
+	s.rewrite(next, "reconcile")
+	patch, err := ctrlclient.MergeFrom(stored).Data(next)
+	require.NoError(s.t, err)
+	return patch
 }
 
 // Deploy writes the sources and then the Worker.

@@ -4,7 +4,6 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/bootstore/bootstore/test/rig"
@@ -35,9 +34,7 @@ func (s *Seed) StartWithWebhook(store *rig.Server, flags ...string) *Reconciler 
 // RegisterWebhook installs the chart's webhook configuration, timeout included, for a resource and a URL on
 // loopback. For Workers it adds the chart's path to the URL.
 func (s *Seed) RegisterWebhook(resource schema.GroupVersionResource, url string, certificate *rig.Certificate) {
-	object := Render(s.t, "")["MutatingWebhookConfiguration/bootstore-gardener"]
-	var config admissionregistrationv1.MutatingWebhookConfiguration
-	require.NoError(s.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &config))
+	config := s.chartWebhooks()
 	if resource == Resource("workers") {
 		url += *config.Webhooks[0].ClientConfig.Service.Path
 	} else {
@@ -47,6 +44,17 @@ func (s *Seed) RegisterWebhook(resource schema.GroupVersionResource, url string,
 		hook.Rules[0].APIGroups = []string{resource.Group}
 		hook.Rules[0].Resources = []string{resource.Resource}
 	}
+	s.createWebhooks(config, url, certificate)
+}
+
+type webhookConfiguration = admissionregistrationv1.MutatingWebhookConfiguration
+
+func (s *Seed) chartWebhooks() webhookConfiguration {
+	return Decode[webhookConfiguration](s.t, Render(s.t, ""), "MutatingWebhookConfiguration/bootstore-gardener")
+}
+
+// createWebhooks installs a configuration whose webhooks all call this URL.
+func (s *Seed) createWebhooks(config webhookConfiguration, url string, certificate *rig.Certificate) {
 	for i := range config.Webhooks {
 		config.Webhooks[i].ClientConfig = admissionregistrationv1.WebhookClientConfig{
 			URL:      &url,
