@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,8 +27,6 @@ func BenchmarkWorker(b *testing.B) {
 	w := workerBench{b: b, server: rig.StartServer(b), kube: seed.Start(b, seed.Current)}
 	w.reconciler = w.kube.StartWithWebhook(w.server)
 	w.noOp = w.kube.StartNoOpWebhook()
-	// AwaitIdle needs the reconciler to have reconciled something.
-	w.kube.NewShoot("first", fleet.New(fleet.Bash, 1, 1)).Deploy("")
 
 	printHeader("Worker, ms", "Admit a new one", "Admit it unchanged", "The same with a webhook that does nothing", "Ratio",
 		"From a write by REST to the Worker")
@@ -70,20 +68,32 @@ func (w *workerBench) newShoot(deliver string, pools int) *seed.Shoot {
 	return shoot
 }
 
-// awaitQuiet keeps the work that an earlier write has caused out of the next measurement.
-func (w *workerBench) awaitQuiet() {
-	const watchDelay = 50 * time.Millisecond // The reconciler is idle until it hears of that write.
-	time.Sleep(watchDelay)
+// timeAndSettle times one change of a Worker. It then waits until the controller has dealt with it, which keeps that
+// work out of the next measurement.
+func (w *workerBench) timeAndSettle(change func()) float64 {
+	reconciles := func() float64 {
+		return seed.Metric(w.reconciler.Metrics(), `controller_runtime_reconcile_total\{controller="worker"`)
+	}
+	before := reconciles()
+	took := millis(change)
+	rig.Eventually(w.b, func(t *assert.CollectT) { assert.Greater(t, reconciles(), before) })
 	w.reconciler.AwaitIdle()
+	return took
 }
 
 func (w *workerBench) timeCreation(shoot *seed.Shoot, deliver string) float64 {
-	w.awaitQuiet()
 	var worker *unstructured.Unstructured
-	took := millis(func() { worker = shoot.Deploy("reconcile") })
+	took := w.timeAndSettle(func() { worker = shoot.Deploy("reconcile") })
 	w.requireAdmitted(worker, deliver)
-	shoot.Finish("Succeeded")
 	return took
+}
+
+// pickUp removes the operation annotation, as a provider does. A Worker without a status then counts as idle.
+func (w *workerBench) pickUp(shoot *seed.Shoot) {
+	w.timeAndSettle(func() {
+		_, err := shoot.PickUpOperation(w.b.Context())
+		require.NoError(w.b, err)
+	})
 }
 
 // timeUnchanged times gardenlet's write in a reconcile that changes nothing. It sends each request also to a twin of
@@ -94,6 +104,7 @@ func (w *workerBench) timeUnchanged(shoot *seed.Shoot, deliver string) (admitted
 	var patch []byte
 	times := medians(
 		func() float64 {
+			w.pickUp(shoot)
 			patch = shoot.ReconcilePatch()
 			took, worker := w.timePatch(shoot, patch)
 			w.requireAdmitted(worker, deliver)
@@ -101,6 +112,7 @@ func (w *workerBench) timeUnchanged(shoot *seed.Shoot, deliver string) (admitted
 			return took
 		},
 		func() float64 {
+			w.pickUp(twin)
 			before := w.noOp.Calls()
 			took, _ := w.timePatch(twin, patch)
 			require.Greater(w.b, w.noOp.Calls(), before)
@@ -114,15 +126,14 @@ func (w *workerBench) timeUnchanged(shoot *seed.Shoot, deliver string) (admitted
 func (w *workerBench) timePatch(shoot *seed.Shoot, patch []byte) (float64, *unstructured.Unstructured) {
 	path := "/apis/extensions.gardener.cloud/v1alpha1/namespaces/" + shoot.Namespace + "/workers/" + shoot.WorkerName
 	request := w.kube.Kube.RESTClient().Patch(types.MergePatchType).AbsPath(path).Body(patch)
-	w.awaitQuiet()
 	var reply []byte
-	var err error
-	took := millis(func() { reply, err = request.DoRaw(w.b.Context()) })
-	require.NoError(w.b, err)
+	took := w.timeAndSettle(func() {
+		var err error
+		reply, err = request.DoRaw(w.b.Context())
+		require.NoError(w.b, err)
+	})
 	worker := &unstructured.Unstructured{}
 	require.NoError(w.b, json.Unmarshal(reply, worker))
-	_, err = shoot.Claim(w.b.Context())
-	require.NoError(w.b, err)
 	return took, worker
 }
 
@@ -135,16 +146,15 @@ func (w *workerBench) requireAdmitted(worker *unstructured.Unstructured, deliver
 
 // timePush times a write in bootstore until the Worker has changed.
 func (w *workerBench) timePush(shoot *seed.Shoot) float64 {
-	shoot.Finish("Succeeded")
+	w.pickUp(shoot)
 	before := shoot.Worker()
 	changes, err := shoot.Workers.Watch(w.b.Context(), metav1.ListOptions{ResourceVersion: before.GetResourceVersion()})
 	require.NoError(w.b, err)
 	defer changes.Stop()
 	w.serial++
 	route := "/v1/clusters/" + shoot.Namespace + "/pools/" + shoot.Pools[0].Name + "/userdata"
-	w.awaitQuiet()
 	var change watch.Event
-	took := millis(func() {
+	took := w.timeAndSettle(func() {
 		w.server.REST(http.MethodPut, route, fmt.Sprint("#!/bin/sh\n#", w.serial)).JSON(w.b)
 		change = <-changes.ResultChan()
 	})

@@ -53,7 +53,7 @@ type controller struct {
 	Config
 	// cache has the heads of Workers, and the metadata of namespaces and of bootstore's Secrets.
 	cache         ctrlclient.Reader
-	sourceDigests *source.DigestCache
+	sourceDigests *source.WatchedCache
 	workers       workerStates
 	pace          sharedPace
 	boots         *bootReporter
@@ -61,7 +61,7 @@ type controller struct {
 
 // Add adds the controller to a manager, whose cache must have CacheOptions.
 func Add(mgr manager.Manager, config Config) error {
-	c := &controller{Config: config, cache: mgr.GetCache(), sourceDigests: source.NewDigestCache()}
+	c := &controller{Config: config, cache: mgr.GetCache(), sourceDigests: source.NewWatchedCache()}
 	c.boots = newBootReporter(config, mgr.GetCache())
 	if err := mgr.Add(c.boots); err != nil {
 		return err

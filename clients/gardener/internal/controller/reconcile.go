@@ -14,7 +14,6 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
 	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
-	"github.com/bootstore/bootstore/clients/gardener/internal/source"
 	"github.com/bootstore/bootstore/clients/gardener/internal/store"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
 )
@@ -250,7 +249,7 @@ func (s *reconcileScope) observe(w *worker.Worker, cluster *worker.Cluster) erro
 	s.builder = delivery.Builder{
 		Kube:     s.Kube,
 		Secrets:  s.secrets,
-		Sources:  source.NewCachingReader(s.Kube, state, s.sourceDigests),
+		Sources:  s.sourceDigests.NewReader(s.Kube, state),
 		Settings: s.settings,
 		State:    state,
 	}

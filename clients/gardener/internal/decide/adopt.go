@@ -12,6 +12,11 @@ import (
 	"github.com/bootstore/bootstore/internal/bootlink"
 )
 
+// CountSourceSecrets returns the number of active pools whose source is a Secret.
+func CountSourceSecrets(state *State) int {
+	return len(filter(state.ActivePools(), func(pool *Pool) bool { return pool.Record.Ref != nil }))
+}
+
 // FallsBackToInline reports whether a pool's inline userData serves as its source when its Secret is lost.
 // It does not once the pool is adopted and pushed, because the inline bytes may be older than the Secret was.
 func FallsBackToInline(pool *Pool) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -224,6 +225,9 @@ func DeliveryPatch(state *State, deliveries []Delivery, refs Refs, saved []secre
 	}
 	if !NeedsRecord(state, deliveries) {
 		patch.RemoveAnnotation(state.Worker, worker.SourcesAnnotation)
+		return patch, nil
+	}
+	if reflect.DeepEqual(record, state.Record) {
 		return patch, nil
 	}
 	annotation, err := record.Encode()

@@ -73,11 +73,6 @@ func New(config *rest.Config) (*Client, error) {
 	}, nil
 }
 
-// SecretMetadata gives access to Secrets without their content.
-func (c *Client) SecretMetadata(namespace string) metadata.ResourceInterface {
-	return c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace)
-}
-
 // LeaseMetadata gives access to the metadata of Leases.
 func (c *Client) LeaseMetadata(namespace string) metadata.ResourceInterface {
 	return c.metadata.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(namespace)

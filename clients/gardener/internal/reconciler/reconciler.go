@@ -33,6 +33,7 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/registry"
+	"github.com/bootstore/bootstore/clients/gardener/internal/source"
 	"github.com/bootstore/bootstore/clients/gardener/internal/store"
 	"github.com/bootstore/bootstore/clients/gardener/internal/webhook"
 )
@@ -128,6 +129,7 @@ func addWebhooks(
 	server.Register("/mutate-worker", &admission.Webhook{Handler: &webhook.WorkerHandler{
 		Kube:              config.Kube,
 		Cache:             mgr.GetCache(),
+		SourceDigests:     source.NewVersionedCache(),
 		Registry:          reconcilers,
 		Store:             store.Client{API: config.Store, Timeout: config.WebhookStoreTimeout},
 		NamespaceSelector: config.NamespaceSelector,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,11 +32,31 @@ func IsLost(err error) bool {
 	return lost
 }
 
+// digestCache knows the digests of Secrets that were read before.
+type digestCache interface {
+	// lookUp must be called before the Secret is read.
+	lookUp(ctx context.Context, secret types.NamespacedName, key string) (lookup, error)
+}
+
+// lookup is what a digestCache says about one key of a Secret.
+type lookup struct {
+	// digest is zero if it is not known.
+	digest digest.Digest
+	// remember gives the cache the digest of the Secret that was then read.
+	remember func(*corev1.Secret, digest.Digest)
+}
+
+type noCache struct{}
+
+func (noCache) lookUp(context.Context, types.NamespacedName, string) (lookup, error) {
+	return lookup{remember: func(*corev1.Secret, digest.Digest) {}}, nil
+}
+
 // Reader reads the sources of one Worker, as it was observed once. It is safe for concurrent use.
 type Reader struct {
 	kube    *kube.Client
 	state   *decide.State
-	digests *DigestCache
+	digests digestCache
 
 	loadSaved sync.Once
 	saved     map[string][]byte
@@ -44,12 +65,7 @@ type Reader struct {
 
 // NewReader returns a reader that always asks the API server.
 func NewReader(client *kube.Client, state *decide.State) *Reader {
-	return &Reader{kube: client, state: state}
-}
-
-// NewCachingReader returns a reader that skips a Secret if digests shows that bootstore has its content.
-func NewCachingReader(client *kube.Client, state *decide.State, digests *DigestCache) *Reader {
-	return &Reader{kube: client, state: state, digests: digests}
+	return &Reader{kube: client, state: state, digests: noCache{}}
 }
 
 // Latest returns the userData that Gardener last wrote for a pool. It returns nil if the source is unknown, and may
@@ -70,20 +86,21 @@ func (r *Reader) Latest(ctx context.Context, pool *decide.Pool) ([]byte, error) 
 
 func (r *Reader) secretUnlessAdopted(ctx context.Context, pool *decide.Pool) ([]byte, error) {
 	ref := *pool.Record.Ref
-	cached := &cachedDigest{}
-	if r.digests != nil {
-		cached = r.digests.entry(ctx, types.NamespacedName{Namespace: r.state.Worker.Namespace, Name: ref.Name})
-	}
-	if known := cached.get(ref.Key); known.String() == pool.Stored.GetSource().GetDigest() {
-		pool.SecretDigest = known
-		return nil, nil
-	}
-	data, err := r.Secret(ctx, ref)
+	cached, err := r.digests.lookUp(ctx, types.NamespacedName{Namespace: r.state.Worker.Namespace, Name: ref.Name}, ref.Key)
 	if err != nil {
 		return nil, err
 	}
+	if cached.digest.String() == pool.Stored.GetSource().GetDigest() {
+		pool.SecretDigest = cached.digest
+		return nil, nil
+	}
+	secret, err := r.secretWithKey(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	data := secret.Data[ref.Key]
 	pool.SecretDigest = digest.Of(data)
-	cached.set(ref.Key, pool.SecretDigest)
+	cached.remember(secret, pool.SecretDigest)
 	return data, nil
 }
 
@@ -123,6 +140,15 @@ func (r *Reader) readArchive(ctx context.Context) (map[string][]byte, error) {
 
 // Secret returns what a reference leads to. It reads from the API server, never from a cache.
 func (r *Reader) Secret(ctx context.Context, ref secretpack.Ref) ([]byte, error) {
+	secret, err := r.secretWithKey(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return secret.Data[ref.Key], nil
+}
+
+// secretWithKey returns a LostError unless the Secret exists, and has a value under the key.
+func (r *Reader) secretWithKey(ctx context.Context, ref secretpack.Ref) (*corev1.Secret, error) {
 	if len(validation.IsDNS1123Subdomain(ref.Name)) > 0 {
 		return nil, LostError(fmt.Sprintf("%.63q is not a Secret's name", ref.Name))
 	}
@@ -135,5 +161,5 @@ func (r *Reader) Secret(ctx context.Context, ref secretpack.Ref) ([]byte, error)
 	case len(secret.Data[ref.Key]) == 0:
 		return nil, LostError(fmt.Sprintf("Secret %q has nothing under the key %q", ref.Name, ref.Key))
 	}
-	return secret.Data[ref.Key], nil
+	return secret, nil
 }

@@ -33,6 +33,7 @@ type WorkerHandler struct {
 	Kube *kube.Client
 	// Cache has the metadata of bootstore's Secrets.
 	Cache             ctrlclient.Reader
+	SourceDigests     *source.VersionedCache
 	Store             store.Client
 	Registry          *registry.Registry
 	Extensions        *extension.Client
@@ -115,10 +116,9 @@ func (h *WorkerHandler) adoptAndDeliver(
 	ctx context.Context, state *decide.State, old *worker.Worker, shootExtension *extension.Extension,
 ) (worker.Patch, error) {
 	builder := delivery.Builder{
-		Kube:    h.Kube,
-		Secrets: ownsecrets.New(h.Kube, h.Cache, &state.Worker.Head),
-		// Gardener has just written its Secrets, so no cache may stand in for them.
-		Sources:  source.NewReader(h.Kube, state),
+		Kube:     h.Kube,
+		Secrets:  ownsecrets.New(h.Kube, h.Cache, &state.Worker.Head),
+		Sources:  h.SourceDigests.NewReader(ctx, h.Kube, state),
 		Settings: shootExtension.Settings(h.SeedSettings),
 		State:    state,
 	}

@@ -4,15 +4,18 @@ package gardener_test
 
 import (
 	"encoding/json"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
 	"github.com/bootstore/bootstore/clients/provider"
+	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/test/fleet"
 	"github.com/bootstore/bootstore/test/rig"
 )
@@ -70,6 +73,61 @@ func TestTheWebhookMakesAWorkerFitThatEtcdRefuses(t *testing.T) {
 			require.NoError(t, err)
 		})
 	}
+}
+
+// startStandby starts a replica that does not lead, so that no controller makes up for what its webhook misses.
+func startStandby(t *testing.T, kube *seed.Seed, store *rig.Server, flags ...string) {
+	_, err := kube.Kube.CoordinationV1().Leases(seed.ChartNamespace).Create(t.Context(), &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "bootstore-gardener"},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity:       new("another replica"),
+			LeaseDurationSeconds: new(int32(3600)),
+			RenewTime:            new(metav1.NowMicro()),
+		},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	kube.StartWithWebhook(store, append(flags, "--leader-elect")...)
+}
+
+func testTheWebhookReadsOnlyChangedSources(t *testing.T, kube *seed.Seed) {
+	store := rig.StartServer(t)
+	startStandby(t, kube, store, "--deliver", "stub")
+	shoot := kube.NewShoot("many", fleet.New(fleet.Bash, 40, 1))
+	// admit returns what a provider would get, and how many sources the webhook has read.
+	admit := func() (userData map[string]string, reads int) {
+		before := len(kube.Requests("get"))
+		worker := shoot.Deploy("reconcile")
+		for _, request := range kube.Requests("get")[before:] {
+			if strings.Contains(request, "/secrets/osc-result-") {
+				reads++
+			}
+		}
+		userData, err := shoot.Read(t.Context(), worker)
+		require.NoError(t, err)
+		return userData, reads
+	}
+	first, reads := admit()
+	require.Equal(t, 40, reads)
+	second, reads := admit()
+	assert.Equal(t, first, second)
+	assert.Zero(t, reads)
+
+	changed := &shoot.Pools[0]
+	written := shoot.Pools[1].Name
+	revoked := shoot.Pools[2].Name
+	changed.Data = []byte("#!/bin/sh\necho a new source\n")
+	store.Put("many", written, []byte(hotfix))
+	store.CLI("revoke", "-c", "many", revoked).Output(t)
+	third, reads := admit()
+	assert.Equal(t, 1, reads)
+	assert.Equal(t, stubsOf(t, store, "many"), third)
+	assert.Equal(t, digest.Of(changed.Data), payloadOf(third[changed.Name]))
+	assert.Equal(t, digest.Of([]byte(hotfix)), payloadOf(third[written]))
+	assert.NotEqual(t, first[revoked], third[revoked])
+
+	deleted := seed.SourceName(shoot.Pools[3].Name)
+	require.NoError(t, shoot.Secrets.Delete(t.Context(), deleted, metav1.DeleteOptions{}))
+	assert.Equal(t, deleted, seed.PoolsOf(shoot.Deploy("reconcile"))[3].Ref.Name, "a pool without a source is left alone")
 }
 
 func TestWithoutBootstoreAWorkerIsAdmittedAsItWasWritten(t *testing.T) {

@@ -23,9 +23,7 @@ regions:
   me-central2: {tolerations: [{key: ksa-assured-workload}]}
 `
 
-func TestTheShootWebhookAppliesTheRegionRules(t *testing.T) {
-	t.Parallel()
-	kube := seed.Start(t, seed.RefOnly)
+func testTheShootWebhookAppliesTheRegionRules(t *testing.T, kube *seed.Seed) {
 	resource := schema.GroupVersionResource{Group: "core.gardener.cloud", Version: "v1alpha1", Resource: "shoots"}
 	anySpec := apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
 	kube.Install(seed.NewCRD(resource.Group, "Shoot", apiextensionsv1.NamespaceScoped, anySpec))

@@ -13,10 +13,8 @@ import (
 	"github.com/bootstore/bootstore/test/rig"
 )
 
-func TestTheReconcilerIsNotAtRestWhileACleanupIsWaiting(t *testing.T) {
-	t.Parallel()
+func testNoRestWhileACleanupIsWaiting(t *testing.T, kube *seed.Seed) {
 	store := rig.StartServer(t)
-	kube := seed.Start(t, seed.RefOnly)
 	shoot := kube.NewShoot("shoot", fleet.New(fleet.Bash, 1, 1))
 	shoot.Deploy("")
 	reconciler := kube.StartReconciler(store, "--cleanup-delay", "3s")

@@ -55,7 +55,7 @@ func (p *checkingProvider) run(ctx context.Context, t *testing.T, shoot *seed.Sh
 }
 
 func (p *checkingProvider) reconcile(ctx context.Context, t *testing.T, shoot *seed.Shoot) {
-	worker, err := shoot.Claim(ctx)
+	worker, err := shoot.PickUpOperation(ctx)
 	if !assert.NoError(t, err) {
 		return
 	}

@@ -74,3 +74,15 @@ func eachSchema(t *testing.T, test func(*testing.T, seed.Schema), schemas ...see
 		})
 	}
 }
+
+// These tests take less time than the start of an API server, so they share one.
+func TestOnOneSeed(t *testing.T) {
+	t.Parallel()
+	kube := seed.Start(t, seed.RefOnly)
+	run := func(name string, test func(*testing.T, *seed.Seed)) {
+		t.Run(name, func(t *testing.T) { test(t, kube.For(t)) })
+	}
+	run("the reconciler is not at rest while a cleanup is waiting", testNoRestWhileACleanupIsWaiting)
+	run("the webhook reads only changed sources, and sees every change", testTheWebhookReadsOnlyChangedSources)
+	run("the Shoot webhook applies the region rules", testTheShootWebhookAppliesTheRegionRules)
+}

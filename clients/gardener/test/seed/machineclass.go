@@ -46,7 +46,7 @@ func (s *Shoot) RunProvider() map[string]string {
 	s.t.Helper()
 	ctx := s.t.Context()
 	require.NoError(s.t, s.Report(ctx, "Reconcile", "Processing", 0))
-	worker, err := s.Claim(ctx)
+	worker, err := s.PickUpOperation(ctx)
 	require.NoError(s.t, err)
 	userData, err := s.Read(ctx, worker)
 	require.NoError(s.t, err)

@@ -73,6 +73,5 @@ func (w *NoOpWebhook) NewTwin(shoot *Shoot) *Shoot {
 		require.NoError(t, err)
 		require.Greater(t, w.Calls(), before)
 	})
-	twin.Finish("Succeeded")
 	return &twin
 }

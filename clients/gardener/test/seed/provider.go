@@ -61,8 +61,8 @@ func (s *Shoot) Report(ctx context.Context, operation, state string, generation 
 	return err
 }
 
-// Claim removes the operation annotation, as a provider does when it starts, and returns the Worker to act on.
-func (s *Shoot) Claim(ctx context.Context) (*unstructured.Unstructured, error) {
+// PickUpOperation removes the operation annotation, as a provider does when it starts. It returns the Worker.
+func (s *Shoot) PickUpOperation(ctx context.Context) (*unstructured.Unstructured, error) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, Operation)
 	return s.Workers.Patch(ctx, "worker", types.MergePatchType, patch, metav1.PatchOptions{})
 }
@@ -71,7 +71,7 @@ func (s *Shoot) Claim(ctx context.Context) (*unstructured.Unstructured, error) {
 func (s *Shoot) Finish(state string) {
 	s.t.Helper()
 	require.NoError(s.t, s.Report(s.t.Context(), "Reconcile", "Processing", 0))
-	worker, err := s.Claim(s.t.Context())
+	worker, err := s.PickUpOperation(s.t.Context())
 	require.NoError(s.t, err)
 	require.NoError(s.t, s.Report(s.t.Context(), "Reconcile", state, worker.GetGeneration()))
 }

@@ -38,6 +38,7 @@ func (s *Seed) RegisterWebhook(resource schema.GroupVersionResource, url string,
 	if resource == Resource("workers") {
 		url += *config.Webhooks[0].ClientConfig.Service.Path
 	} else {
+		config.Name = resource.Resource
 		config.Webhooks = config.Webhooks[:1]
 		hook := &config.Webhooks[0]
 		hook.NamespaceSelector = nil
