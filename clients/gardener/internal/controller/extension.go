@@ -25,11 +25,11 @@ func (s *reconcileScope) updateExtension(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.arrival == nil || s.arrival.Waits || s.extension.AwaitsState() || s.isOnHold() {
+	if s.hotfixImport == nil || s.hotfixImport.Waits || s.extension.AwaitsState() || s.isOnHold() {
 		return nil
 	}
 	w := s.state.Worker
-	s.recordEvent(ctx, w, delivery.EventHotfixDropped, kube.Summarize(s.arrival.Dropped))
+	s.recordEvent(ctx, w, delivery.EventHotfixDropped, kube.Summarize(s.hotfixImport.Dropped))
 	if err := s.extension.SaveHotfixes(ctx, decide.HotfixesOf(s.state.StoredPools()), s.Store); err != nil {
 		return s.recordFailure(ctx, "Cannot save the hotfixes for a migration", err)
 	}
@@ -38,7 +38,7 @@ func (s *reconcileScope) updateExtension(ctx context.Context) error {
 		tooLarge = "What was written in bootstore is too large for the ShootState, so a migration to a seed with " +
 			"another store would drop it"
 	}
-	s.recordEvent(ctx, w, eventHotfixStays, tooLarge)
+	s.recordEvent(ctx, w, eventHotfixTooLarge, tooLarge)
 	return nil
 }
 
@@ -55,10 +55,11 @@ func (c *controller) followExtensions(ctx context.Context, changed namespaceEven
 // followStoreHealth reports all namespaces when the store stops or starts to answer. No change of a pool would
 // bring that to their Extensions.
 func (c *controller) followStoreHealth(ctx context.Context, changed namespaceEvents) {
-	answered := true
+	wasAvailable := true
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if answers := c.Store.Answers(ctx); answers != answered {
-			answered = answers
+		isAvailable := c.Store.IsAvailable(ctx)
+		if isAvailable != wasAvailable {
+			wasAvailable = isAvailable
 			changed.send(ctx, metav1.NamespaceAll)
 		}
 	}, storeCheckPeriod)

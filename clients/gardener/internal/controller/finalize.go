@@ -8,8 +8,8 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
 )
 
-// departureTimeout keeps a store that hangs from holding up a migration.
-const departureTimeout = 5 * time.Second
+// migrationTimeout keeps a store that hangs from holding up a migration.
+const migrationTimeout = 5 * time.Second
 
 // finalize lets a deleted Worker go, after its pools. The pools of a Worker that has opted out stay.
 func (s *reconcileScope) finalize(ctx context.Context, w *worker.Worker, role decide.Role) error {
@@ -85,17 +85,17 @@ func (s *reconcileScope) releaseFor(ctx context.Context, w *worker.Head) (decide
 }
 
 func (s *reconcileScope) sendRelease(ctx context.Context, w *worker.Head, release decide.Release) error {
-	if release.AfterGracePeriod && s.remembered.hasDeparted {
+	if release.AfterGracePeriod && s.remembered.hasReportedMigration {
 		return nil
 	}
 	if !release.HoldsWorker() {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, departureTimeout)
+		ctx, cancel = context.WithTimeout(ctx, migrationTimeout)
 		defer cancel()
 	}
 	if err := s.Store.Release(ctx, w, release); err != nil {
 		return err
 	}
-	s.remembered.hasDeparted = release.AfterGracePeriod
+	s.remembered.hasReportedMigration = release.AfterGracePeriod
 	return nil
 }

@@ -36,7 +36,7 @@ func (s *reconcileScope) optOut(ctx context.Context) error {
 		return err
 	}
 	s.recordEvent(ctx, w, eventRestoreWaits, "")
-	s.recordEvent(ctx, w, eventRestored, "Restored the userData that Gardener wrote")
+	s.recordWrite(ctx, eventRestored, "Restored the userData that Gardener wrote")
 	s.requeueWithin(afterPatchDelay)
 	// Opting out must work without bootstore, so a failure here is not retried.
 	if err := s.Store.ClearDeliveries(ctx, &w.Head); err != nil {

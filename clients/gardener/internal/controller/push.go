@@ -42,8 +42,7 @@ func (s *reconcileScope) writeClasses(ctx context.Context, deliveries []decide.D
 	for _, d := range written {
 		names = append(names, d.Name)
 	}
-	delete(s.remembered.lastEvents, eventClassesUpdated)
-	s.recordEvent(ctx, s.state.Worker, eventClassesUpdated, "Updated the machine classes of "+kube.Summarize(names))
+	s.recordWrite(ctx, eventClassesUpdated, "Updated the machine classes of "+kube.Summarize(names))
 	return worker.ErrChanged
 }
 
@@ -76,7 +75,7 @@ func (s *reconcileScope) push(ctx context.Context, deliveries []decide.Delivery)
 	for _, d := range deliveries {
 		revisions = append(revisions, fmt.Sprintf("%s@%d", d.Name, d.Stored.GetRevision()))
 	}
-	s.recordEvent(ctx, s.state.Worker, eventPushed, "Pushed "+kube.Summarize(revisions))
+	s.recordWrite(ctx, eventPushed, "Pushed "+kube.Summarize(revisions))
 	return nil
 }
 
@@ -88,12 +87,4 @@ func (s *reconcileScope) patchWorker(ctx context.Context, deliveries []decide.De
 	}
 	patch.RequestReconcile(w)
 	return delivery.Apply(ctx, s.Kube, w, patch)
-}
-
-// recordFailure returns err, after it has made an event of it if it is more than a conflict.
-func (s *reconcileScope) recordFailure(ctx context.Context, what string, err error) error {
-	if !errors.Is(err, worker.ErrChanged) && ctx.Err() == nil {
-		s.recordEvent(ctx, s.state.Worker, eventNotWritten, what+": "+err.Error())
-	}
-	return err
 }

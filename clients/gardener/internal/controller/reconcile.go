@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
 	"github.com/bootstore/bootstore/clients/gardener/internal/extension"
 	"github.com/bootstore/bootstore/clients/gardener/internal/ownsecrets"
-	"github.com/bootstore/bootstore/clients/gardener/internal/store"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
 )
 
@@ -25,8 +23,6 @@ const (
 	afterPatchDelay = time.Second
 	// claimDelay is how often a selected Worker that another reconciler has claimed is looked at again.
 	claimDelay = time.Minute
-	// refusalDelay is how often a Worker that bootstore refused is tried again.
-	refusalDelay = 5 * time.Minute
 )
 
 // reconcileScope is one reconcile of one Worker.
@@ -45,9 +41,9 @@ type reconcileScope struct {
 	state   *decide.State
 	secrets *ownsecrets.Client
 	builder delivery.Builder
-	// These are set by observeDeliveries. Arrival stays nil unless the sources were adopted.
-	classes []worker.MachineClass
-	arrival *decide.Arrival
+	// These are set by observeDeliveries. The import stays nil unless the sources were adopted.
+	classes      []worker.MachineClass
+	hotfixImport *decide.HotfixImport
 	// health stays empty if the reconcile ends before it is known.
 	health decide.Health
 }
@@ -112,7 +108,7 @@ func (s *reconcileScope) observeSelection(ctx context.Context) (bool, error) {
 
 func (s *reconcileScope) roleFor(ctx context.Context, w *worker.Head, selected bool) (decide.Role, error) {
 	role, err := s.Registry.Role(ctx, w, selected)
-	if err != nil || role != decide.RoleRelease {
+	if err != nil || role != decide.RoleOptOut {
 		return role, err
 	}
 	cluster, err := s.Kube.Cluster(ctx, w.Namespace)
@@ -127,7 +123,7 @@ func (s *reconcileScope) roleFor(ctx context.Context, w *worker.Head, selected b
 
 func (s *reconcileScope) leaveToClaimant(ctx context.Context, w *worker.Worker) {
 	claimant, _ := w.Claimant()
-	s.recordEvent(ctx, w, eventOtherReconciler, fmt.Sprintf(
+	s.recordEvent(ctx, w, eventClaimedByOther, fmt.Sprintf(
 		"Two reconcilers select this Worker. It stays with the one of Lease %s; if that one is gone, delete the Lease",
 		claimant))
 	s.requeueWithin(claimDelay)
@@ -141,7 +137,7 @@ func (s *reconcileScope) act(ctx context.Context, w *worker.Worker, role decide.
 	switch action {
 	case decide.ActionNone:
 		return nil
-	case decide.ActionDepart:
+	case decide.ActionReportMigration:
 		return s.release(ctx, &w.Head)
 	case decide.ActionFinalize:
 		return s.finalize(ctx, w, role)
@@ -166,74 +162,6 @@ func (s *reconcileScope) act(ctx context.Context, w *worker.Worker, role decide.
 	}
 }
 
-func (s *reconcileScope) syncWithExtension(ctx context.Context) error {
-	s.remembered.hasDeparted = false
-	err := s.sync(ctx)
-	if errors.Is(err, worker.ErrChanged) {
-		return err
-	}
-	if store.IsFailure(err) {
-		s.state.SetClasses(s.classes)
-		s.health = decide.StoreUnavailable(decide.ModeOf(s.state))
-	}
-	return cmp.Or(s.updateExtension(ctx), err)
-}
-
-// sync brings a Worker, its machine classes and its pools in bootstore in step. A step that writes to the Worker or
-// to a machine class ends the reconcile, and the next one goes on from what is there then.
-func (s *reconcileScope) sync(ctx context.Context) error {
-	deliveries, err := s.observeDeliveries(ctx)
-	if err != nil {
-		return s.handleRefusal(ctx, err)
-	}
-	// A step that fails does not hold up the next, which may still get a change to the machines.
-	claimErr := s.claim(ctx)
-	if errors.Is(claimErr, worker.ErrChanged) {
-		return claimErr
-	}
-	push := s.choosePush(decide.Due(deliveries))
-	turn := s.takeTurn(deliveries, push)
-	push = push.During(turn)
-	classErr := s.writeClasses(ctx, deliveries, turn)
-	if errors.Is(classErr, worker.ErrChanged) {
-		return classErr
-	}
-	if len(push.Deliveries) > 0 {
-		return s.push(ctx, push.Deliveries)
-	}
-	if err := errors.Join(claimErr, classErr); err != nil {
-		return err
-	}
-	if s.isOnHold() {
-		return s.report(ctx, deliveries, push.WaitReason)
-	}
-	return errors.Join(
-		s.createMissingSecrets(ctx, decide.ExactlyRecreatable(s.state, deliveries)),
-		s.report(ctx, deliveries, push.WaitReason),
-		s.cleanUpSecrets(ctx),
-		s.cleanUpPools(ctx),
-	)
-}
-
-// observeDeliveries adopts the Worker's sources, and returns what each pool should hold, with its machine classes.
-func (s *reconcileScope) observeDeliveries(ctx context.Context) ([]decide.Delivery, error) {
-	// The classes are read first, so that none holds anything newer than what bootstore then says.
-	classes, err := s.Kube.MachineClasses(ctx, s.key.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	s.classes = classes
-	if err := s.adopt(ctx); err != nil {
-		return nil, err
-	}
-	s.state.SetClasses(classes)
-	deliveries, err := s.builder.Deliveries(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return deliveries, s.Store.ReadHistories(ctx, s.key.Namespace, deliveries)
-}
-
 // isOnHold reports whether nothing but events may be written to the namespace.
 func (s *reconcileScope) isOnHold() bool { return decide.HoldReason(s.state.Cluster) != "" }
 
@@ -253,33 +181,6 @@ func (s *reconcileScope) observe(w *worker.Worker, cluster *worker.Cluster) erro
 		Settings: s.settings,
 		State:    state,
 	}
-	return nil
-}
-
-func (s *reconcileScope) adopt(ctx context.Context) error {
-	timer, err := s.builder.Adopt(ctx, s.Store, s.Log, s.remembered.admission)
-	s.remembered.admission = timer
-	if err != nil {
-		return err
-	}
-	s.requeueWithin(timer.Remaining)
-	arrival, err := s.builder.WriteArrivedHotfixes(ctx, s.Store, s.extension)
-	if err != nil {
-		return err
-	}
-	s.arrival = &arrival
-	return nil
-}
-
-// handleRefusal turns a refusal by bootstore into an event and a slow retry. It returns any other error.
-func (s *reconcileScope) handleRefusal(ctx context.Context, err error) error {
-	reason, refused := store.Refusal(err)
-	if !refused {
-		return err
-	}
-	s.recordEvent(ctx, s.state.Worker, eventRefused, "Leaving the Worker as it is: "+reason)
-	s.health = decide.Refused(reason)
-	s.requeueWithin(refusalDelay)
 	return nil
 }
 

@@ -72,7 +72,8 @@ func (c *controller) addWatches(mgr manager.Manager, runner ctrlcontroller.Contr
 
 // isRelevantUpdate is false for the progress reports of a provider.
 func isRelevantUpdate(update event.TypedUpdateEvent[*worker.Head]) bool {
-	before, after := update.ObjectOld, update.ObjectNew
+	before := update.ObjectOld
+	after := update.ObjectNew
 	isResync := before.ResourceVersion == after.ResourceVersion
 	return isResync ||
 		before.UID != after.UID ||
@@ -82,7 +83,8 @@ func isRelevantUpdate(update event.TypedUpdateEvent[*worker.Head]) bool {
 		!maps.Equal(before.Annotations, after.Annotations)
 }
 
-// noteDeletion remembers the last state of a deleted Worker. If the watch missed that, it may have migrated instead.
+// noteDeletion remembers the last state of a deleted Worker. It remembers none if the watch missed the deletion: the
+// Worker may then have migrated, and its pools must not be deleted.
 func (c *controller) noteDeletion(deletion event.TypedDeleteEvent[*worker.Head]) bool {
 	last := deletion.Object
 	if deletion.DeleteStateUnknown {
@@ -164,6 +166,7 @@ func (c *controller) followStoreUntilError(ctx context.Context, changed namespac
 			c.Log.Info("watching bootstore")
 			changed.send(ctx, metav1.NamespaceAll)
 		case needsReconcile:
+			// The events of one update were committed together, so they are about one cluster.
 			changed.send(ctx, update.Events[0].GetCluster())
 		}
 	}

@@ -18,9 +18,9 @@ type workerState struct {
 	operation, admission, unusedSecrets, removedPools decide.Timer
 	// turn is the Worker's place in the queue for routine changes.
 	turn decide.Turn
-	// hasDeparted says that bootstore knows that the Shoot has left. To tell it again would start a fight with a new
-	// seed that uses the same store.
-	hasDeparted bool
+	// hasReportedMigration says that bootstore knows that the Shoot has left. A second report would schedule the
+	// cluster's release again, after a new seed with the same store has called it off.
+	hasReportedMigration bool
 	// hasCaughtUpOnBoots says that earlier failed boots were looked for. The watch of bootstore tells of later ones.
 	hasCaughtUpOnBoots bool
 	// lastEvents holds the latest message of each kind of event.

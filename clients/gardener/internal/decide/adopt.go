@@ -58,9 +58,7 @@ func optionsWrite(pool *Pool) *bootstorev1.PoolWrite {
 
 // droppedHotfix returns a message if a write replaces content that came through the API, or else "".
 func droppedHotfix(pool *Pool, write *bootstorev1.PoolWrite) string {
-	current := pool.Stored.GetDigest()
-	isHotfix := current != pool.Stored.GetSource().GetDigest()
-	if !isHotfix || write.GetUserData() == nil || pool.Source.Digest.String() == current {
+	if holdsSource(pool.Stored) || write.GetUserData() == nil || pool.Source.Digest.String() == pool.Stored.GetDigest() {
 		return ""
 	}
 	return pool.Message(fmt.Sprintf(
@@ -126,7 +124,7 @@ func Adopt(state *State, settings Settings, admission Timer, now time.Time) Adop
 		}
 	}
 	if len(adoption.Writes) == 0 && len(adoption.AwaitAdmission) == 0 {
-		adoption.Writes = claimingWrite(state)
+		adoption.Writes = shootUIDWrite(state)
 	}
 	return adoption
 }

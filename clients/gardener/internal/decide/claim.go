@@ -14,8 +14,8 @@ const (
 	RoleNone Role = iota
 	// RoleManage claims the Worker, and delivers its pools.
 	RoleManage
-	// RoleRelease takes the Worker out of bootstore.
-	RoleRelease
+	// RoleOptOut takes the Worker out of bootstore, because its Shoot is not selected.
+	RoleOptOut
 )
 
 // Registration is what a reconciler's Lease says. A reconciler is known by its namespace selector, so the replicas
@@ -23,7 +23,7 @@ const (
 type Registration struct {
 	// Name is the Lease's name.
 	Name string
-	// Holder names the registration that answers for the Workers that this one claimed: itself, or its successor.
+	// Holder names the registration that is responsible for the Workers that this one claimed: itself, or its successor.
 	Holder string
 	// Since is when the reconciler first ran, and Answered when it last showed a newer one that it still runs.
 	Since, Answered time.Time
@@ -41,7 +41,7 @@ func RoleFor(w *worker.Head, self, holder string, selected bool) Role {
 		// Nothing says who changed the Worker, so it may belong to a reconciler that has yet to claim it.
 		return RoleNone
 	default:
-		return RoleRelease
+		return RoleOptOut
 	}
 }
 

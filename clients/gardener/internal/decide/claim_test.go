@@ -17,8 +17,8 @@ func TestWhoseAWorkerIs(t *testing.T) {
 		holder                  string
 		ifSelected, ifOtherwise Role
 	}{
-		"untouched":             {head: idleHead(), ifSelected: RoleManage, ifOtherwise: RoleRelease},
-		"its own":               {head: changed, holder: "self", ifSelected: RoleManage, ifOtherwise: RoleRelease},
+		"untouched":             {head: idleHead(), ifSelected: RoleManage, ifOtherwise: RoleOptOut},
+		"its own":               {head: changed, holder: "self", ifSelected: RoleManage, ifOtherwise: RoleOptOut},
 		"another's":             {head: changed, holder: "other", ifSelected: RoleNone, ifOtherwise: RoleNone},
 		"changed but unclaimed": {head: changed, ifSelected: RoleManage, ifOtherwise: RoleNone},
 	} {

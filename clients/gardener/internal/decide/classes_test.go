@@ -126,7 +126,7 @@ func (c classCase) observe(t *testing.T) (*State, Delivery) {
 		mark = worker.DeliveredMark("a", digest.Of(c.class))
 	}
 	classes := []worker.MachineClass{newClass(cluster+"-a-z1-first", c.class, mark)}
-	d, err := NewDelivery(state.Pools[0], Settings{Stubs: c.stubs}, Seed{Secrets: sets.New(ownSecret)})
+	d, err := NewDelivery(state.Pools[0], Settings{Stubs: c.stubs}, SeedState{Secrets: sets.New(ownSecret)})
 	require.NoError(t, err)
 	if c.hasSuccessor {
 		successor := worker.MachineClass{Name: cluster + "-a-z1-second", Digest: d.Payload.Digest}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/secretpack"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"
+	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
 )
 
@@ -17,6 +18,16 @@ type Class struct {
 	hasSuccessor bool
 }
 
+// linkTo returns the first link in the class that leads to this pool, or nil if the class holds no stub of it.
+func (c *Class) linkTo(cluster, pool string) *bootlink.Link {
+	for i, link := range c.Links {
+		if link.Cluster == cluster && link.Pool == pool {
+			return &c.Links[i]
+		}
+	}
+	return nil
+}
+
 // usualClassName matches POOL-zZONE-HASH, which most providers put after the namespace.
 var usualClassName = regexp.MustCompile(`^(.+)-z[0-9]+-[^-]+$`)
 
@@ -25,11 +36,10 @@ var usualClassName = regexp.MustCompile(`^(.+)-z[0-9]+-[^-]+$`)
 // The name of a class tells its pool, because several pools may have the same userData. A class with a name of an
 // unknown form belongs to the only pool that has its userData, or to none.
 func (s *State) SetClasses(classes []worker.MachineClass) {
-	byName := map[string]*Pool{}
+	byName := s.poolsByName()
 	byContent := map[string][]*Pool{}
 	for _, pool := range s.Pools {
 		pool.Classes = nil
-		byName[pool.Name] = pool
 		for key := range pool.contentKeys() {
 			byContent[key] = append(byContent[key], pool)
 		}

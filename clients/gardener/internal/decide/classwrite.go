@@ -26,11 +26,9 @@ type classContent struct {
 
 func (d Delivery) contentOf(class *Class) classContent {
 	content := classContent{boots: class.Digest, revision: d.revisionOf(class.Digest)}
-	ownLink := slices.IndexFunc(class.Links, func(link bootlink.Link) bool {
-		return link.Cluster == d.Stored.GetCluster() && link.Pool == d.Name
-	})
-	if content.revision == 0 && ownLink >= 0 {
-		content.link = &class.Links[ownLink]
+	ownLink := class.linkTo(d.Stored.GetCluster(), d.Name)
+	if content.revision == 0 && ownLink != nil {
+		content.link = ownLink
 		content.boots = content.link.Digest
 		content.revision = d.revisionOf(content.boots)
 	}
@@ -79,9 +77,9 @@ func (d Delivery) getsPayload(content classContent) bool {
 	}
 }
 
-// EarlierStubsNeeded returns the revisions to put into EarlierStubs. A class that stays on an earlier revision still
-// needs a stub that works, so a revocation never waits behind a new source. And only that revision's own stub tells
-// whether the class's is revoked.
+// EarlierStubsNeeded returns the earlier revisions whose stubs are in the pool's machine classes. Today's stub of such
+// a revision shows whether the one in the class is revoked, and replaces it if so. That way a revocation never waits
+// behind a new source.
 func (d Delivery) EarlierStubsNeeded() []uint32 {
 	var revisions []uint32
 	for _, class := range d.otherClasses() {
@@ -102,8 +100,8 @@ type ClassWrite struct {
 	Mark string
 }
 
-// ClassWrites returns what to write to the pool's machine classes now, unless nobody may write. It leaves out
-// routine changes unless withRoutine is set.
+// ClassWrites returns what to write to the pool's machine classes now. It leaves out routine changes unless
+// withRoutine is set. The caller checks for a hold.
 func (d Delivery) ClassWrites(withRoutine bool) []ClassWrite {
 	var writes []ClassWrite
 	for _, class := range d.otherClasses() {

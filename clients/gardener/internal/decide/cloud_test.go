@@ -46,7 +46,7 @@ func TestAPoolPastItsCloudsLimitGetsAStub(t *testing.T) {
 			}
 			state.Pools[0].Stored = stored
 
-			d, err := NewDelivery(state.Pools[0], settings, Seed{})
+			d, err := NewDelivery(state.Pools[0], settings, SeedState{})
 			require.NoError(t, err)
 			assert.Equal(t, c.wantStub, d.Payload.Digest == digest.Of(stubOfA))
 			problems := NewReport(state, []Delivery{d}, "").TooLarge
@@ -64,7 +64,7 @@ func TestAShootGetsNoStubThatItsMachinesCouldNotFetch(t *testing.T) {
 	state := newState(t, nil, worker.PoolSpec{Name: "a", Ref: gardenerRef})
 	state.Pools[0].Stored = adopted(oldData, 1)
 	state.Pools[0].Stored.Stub = stubOfA
-	d, err := NewDelivery(state.Pools[0], Settings{Stubs: true, CopiesOnly: true}, Seed{})
+	d, err := NewDelivery(state.Pools[0], Settings{Stubs: true, CopiesOnly: true}, SeedState{})
 	require.NoError(t, err)
 	assert.Equal(t, digest.Of(oldData), d.Payload.Digest)
 	messages := NewReport(state, []Delivery{d}, "").NoStub

@@ -21,18 +21,23 @@ type Hotfix struct {
 // Hotfixes holds hotfixes by pool name.
 type Hotfixes map[string]Hotfix
 
-func hasHotfix(stored *bootstorev1.Pool) bool {
-	return stored.GetSource() != nil && stored.GetSource().GetDigest() != stored.GetDigest()
+// holdsSource reports whether a pool's current revision has the content that Gardener wrote.
+func holdsSource(stored *bootstorev1.Pool) bool {
+	return stored.GetDigest() == stored.GetSource().GetDigest()
 }
 
-// SavedHotfixes is what a Shoot's Extension keeps of its store. It is stored data.
+func hasHotfix(stored *bootstorev1.Pool) bool {
+	return stored.GetSource() != nil && !holdsSource(stored)
+}
+
+// SavedHotfixes is the list of hotfixes that a Shoot's Extension keeps. It is stored data.
 type SavedHotfixes struct {
 	Hotfixes Hotfixes `json:"hotfixes"`
 	// AsOf is the time of the latest revision that any pool had, by the store's clock.
 	AsOf time.Time `json:"asOf"`
 }
 
-// HotfixesOf returns what to save of pools in bootstore.
+// HotfixesOf returns the hotfixes among a cluster's pools, in the form that its Extension keeps.
 func HotfixesOf(stored []*bootstorev1.Pool) SavedHotfixes {
 	saved := SavedHotfixes{Hotfixes: Hotfixes{}}
 	for _, pool := range stored {
@@ -63,8 +68,8 @@ func LostHotfixes(state *State, saved SavedHotfixes) Hotfixes {
 	return lost
 }
 
-// Arrival is what to do with hotfixes that were saved from another store, or before this one lost its data.
-type Arrival struct {
+// HotfixImport is what to do with hotfixes that were saved from another store, or before this one lost its data.
+type HotfixImport struct {
 	// Writes bring this store in line with them.
 	Writes []*bootstorev1.PoolWrite
 	// Dropped has a message for each one that does not apply here.
@@ -73,27 +78,25 @@ type Arrival struct {
 	Waits bool
 }
 
-// Arrive decides about saved hotfixes. Contents holds their bytes by pool name, as far as those came along. The state
-// must have the stored pools, with the sources adopted.
+// ImportHotfixes decides about saved hotfixes. Contents holds their bytes by pool name, as far as those came along.
+// The state must have the stored pools, with the sources adopted.
 //
 // The latest change wins. A hotfix gives way to a new source, and to a later write in this store. It replaces an
 // earlier write, which is left from when the Shoot was last in this seed.
-func Arrive(state *State, saved SavedHotfixes, contents map[string][]byte) Arrival {
-	pools := map[string]*Pool{}
-	for _, pool := range state.Pools {
-		pools[pool.Name] = pool
-	}
-	var arrival Arrival
+func ImportHotfixes(state *State, saved SavedHotfixes, contents map[string][]byte) HotfixImport {
+	pools := state.poolsByName()
+	var result HotfixImport
 	for _, name := range slices.Sorted(maps.Keys(saved.Hotfixes)) {
-		hotfix, pool := saved.Hotfixes[name], pools[name]
+		hotfix := saved.Hotfixes[name]
+		pool := pools[name]
 		drop := func(cause string) {
 			const format = "pool %.63q: what was written in an earlier bootstore is dropped, because %s; " +
 				"make that change again if it is still needed"
-			arrival.Dropped = append(arrival.Dropped, fmt.Sprintf(format, name, cause))
+			result.Dropped = append(result.Dropped, fmt.Sprintf(format, name, cause))
 		}
 		switch {
 		case pool != nil && pool.AwaitsAdmission:
-			arrival.Waits = true
+			result.Waits = true
 		case pool == nil || pool.Stored.GetSource() == nil:
 			drop("this seed has not adopted the pool")
 		case pool.Stored.GetDigest() == hotfix.Digest, pool.isWrittenByAPI() && isNewerThan(pool.Stored, saved.AsOf):
@@ -103,14 +106,14 @@ func Arrive(state *State, saved SavedHotfixes, contents map[string][]byte) Arriv
 		case NewContent(contents[name]).Digest.String() != hotfix.Digest:
 			drop("its content did not come along")
 		default:
-			arrival.Writes = append(arrival.Writes, &bootstorev1.PoolWrite{
+			result.Writes = append(result.Writes, &bootstorev1.PoolWrite{
 				Name:             name,
 				Content:          &bootstorev1.PoolWrite_UserData{UserData: contents[name]},
 				ExpectedRevision: new(pool.Stored.GetRevision()),
 			})
 		}
 	}
-	return arrival
+	return result
 }
 
 // UndoneHotfixes returns the writes that give pools their source back, because the Shoot has returned from a seed in

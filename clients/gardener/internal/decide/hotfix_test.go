@@ -77,20 +77,20 @@ func TestWhatBecomesOfAHotfixInTheNextSeed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			state := stateWith(t, c.stored)
 			state.Pools[0].AwaitsAdmission = c.awaits
-			arrival := Arrive(state, arrived, map[string][]byte{"a": c.content})
-			assert.Equal(t, c.awaits, arrival.Waits)
+			result := ImportHotfixes(state, arrived, map[string][]byte{"a": c.content})
+			assert.Equal(t, c.awaits, result.Waits)
 			if c.isWritten {
-				require.Len(t, arrival.Writes, 1)
-				assert.Equal(t, newData, arrival.Writes[0].GetUserData())
-				assert.Equal(t, c.stored.GetRevision(), arrival.Writes[0].GetExpectedRevision())
+				require.Len(t, result.Writes, 1)
+				assert.Equal(t, newData, result.Writes[0].GetUserData())
+				assert.Equal(t, c.stored.GetRevision(), result.Writes[0].GetExpectedRevision())
 			} else {
-				assert.Empty(t, arrival.Writes)
+				assert.Empty(t, result.Writes)
 			}
 			if c.dropped == "" {
-				assert.Empty(t, arrival.Dropped)
+				assert.Empty(t, result.Dropped)
 			} else {
-				require.Len(t, arrival.Dropped, 1)
-				assert.Contains(t, arrival.Dropped[0], c.dropped)
+				require.Len(t, result.Dropped, 1)
+				assert.Contains(t, result.Dropped[0], c.dropped)
 			}
 		})
 	}

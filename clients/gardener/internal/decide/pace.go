@@ -54,8 +54,7 @@ func (p *Pace) TakeTurn(previous Turn, now time.Time) Turn {
 // isRoutine reports whether putting the delivery into the Worker is a routine change.
 func (d Delivery) isRoutine() bool {
 	if !d.Pushed {
-		hasSourceContent := d.Stored.GetDigest() == d.Stored.GetSource().GetDigest()
-		return hasSourceContent && d.wantsStub && !d.needsStubToBoot()
+		return holdsSource(d.Stored) && d.wantsStub && !d.needsStubToBoot()
 	}
 	// A record without an epoch counts as one from before any revocation.
 	revoked := ptr.Deref(d.Record.LinkEpoch, 0) != d.linkEpoch()
@@ -72,8 +71,8 @@ func HasRoutineChanges(deliveries []Delivery, push Push) bool {
 	return slices.ContainsFunc(push.Deliveries, Delivery.isRoutine)
 }
 
-// During returns what is left of a push during a Worker's turn, or while it waits for that.
-func (p Push) During(turn Turn) Push {
+// LimitToTurn returns the push without its routine changes, unless the Worker's turn has come.
+func (p Push) LimitToTurn(turn Turn) Push {
 	if turn.WaitReason == "" {
 		return p
 	}

@@ -71,8 +71,8 @@ func TestOnlyRoutineChangesWaitForATurn(t *testing.T) {
 			assert.Equal(t, c.routine, len(d.ClassWrites(false)) == 0)
 			assert.Equal(t, c.routine, HasRoutineChanges([]Delivery{d}, Push{}))
 			assert.Equal(t, c.routine, HasRoutineChanges(nil, push))
-			assert.Equal(t, c.routine, len(push.During(Turn{WaitReason: "paused"}).Deliveries) == 0)
-			assert.Len(t, push.During(Turn{}).Deliveries, 1)
+			assert.Equal(t, c.routine, len(push.LimitToTurn(Turn{WaitReason: "paused"}).Deliveries) == 0)
+			assert.Len(t, push.LimitToTurn(Turn{}).Deliveries, 1)
 		})
 	}
 }

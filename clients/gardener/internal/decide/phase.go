@@ -20,8 +20,8 @@ const (
 	ActionRecreateSecrets
 	// ActionFinalize lets a deleted Worker go, now that its provider has.
 	ActionFinalize
-	// ActionDepart leaves the Worker alone, and tells bootstore that its Shoot has left the seed.
-	ActionDepart
+	// ActionReportMigration leaves the Worker alone, and tells bootstore that its Shoot has left the seed.
+	ActionReportMigration
 	// ActionNone leaves the Worker and its Secrets alone.
 	ActionNone
 )
@@ -34,12 +34,12 @@ func ActionFor(w *worker.Head, role Role) Action {
 	case w.DeletionTimestamp != nil && w.HasFinalizer() && !w.HasProviderFinalizer():
 		return ActionFinalize
 	case IsMigrating(w) && role == RoleManage:
-		return ActionDepart
+		return ActionReportMigration
 	case IsMigrating(w):
 		return ActionNone
 	case isBeingDeleted(w):
 		return ActionRecreateSecrets
-	case role == RoleRelease:
+	case role == RoleOptOut:
 		return ActionOptOut
 	default:
 		return ActionSync
@@ -111,10 +111,10 @@ const pickupTime = 500 * time.Millisecond
 // be picking up its operation at this moment. The timer measures the age of the operation.
 func MayPatch(w *worker.Head, operation Timer, now time.Time) (bool, Timer) {
 	if frozenReason(w) != "" {
-		return false, operation.idle()
+		return false, operation.withoutWait()
 	}
 	if w.Operation() == "" {
-		return true, operation.idle()
+		return true, operation.withoutWait()
 	}
 	key := func(generation int64) string { return strconv.FormatInt(generation, 10) }
 	old, timer := expired(operation, now, pickupTime, []int64{w.Generation}, key)

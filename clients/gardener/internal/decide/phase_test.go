@@ -29,10 +29,12 @@ func TestWhenAWorkerMayBePatched(t *testing.T) {
 		"waiting for its state": {head: newHead("wait-for-state", "", ""), frozen: true, busy: true},
 		"being restored":        {head: newHead("", "Restore", "Processing"), frozen: true, busy: true},
 		"migrating back":        {head: newHead("restore", "Migrate", "Succeeded"), frozen: true, busy: true},
-		"migrated":              {head: newHead("", "Migrate", "Succeeded"), frozen: true, busy: true, action: ActionDepart},
-		"being deleted":         {head: deleting, frozen: true, busy: true, action: ActionRecreateSecrets},
+		"migrated": {
+			head: newHead("", "Migrate", "Succeeded"), frozen: true, busy: true, action: ActionReportMigration,
+		},
+		"being deleted": {head: deleting, frozen: true, busy: true, action: ActionRecreateSecrets},
 		"asked to migrate": {
-			head: newHead("migrate", "Reconcile", "Succeeded"), frozen: true, busy: true, action: ActionDepart,
+			head: newHead("migrate", "Reconcile", "Succeeded"), frozen: true, busy: true, action: ActionReportMigration,
 		},
 		"deleted by a failed provider": {
 			head: newHead("", "Delete", "Error"), frozen: true, busy: true, action: ActionRecreateSecrets,
@@ -44,8 +46,8 @@ func TestWhenAWorkerMayBePatched(t *testing.T) {
 			assert.Equal(t, c.action, ActionFor(c.head, RoleManage))
 		})
 	}
-	assert.Equal(t, ActionOptOut, ActionFor(idleHead(), RoleRelease))
-	assert.Equal(t, ActionRecreateSecrets, ActionFor(deleting, RoleRelease))
+	assert.Equal(t, ActionOptOut, ActionFor(idleHead(), RoleOptOut))
+	assert.Equal(t, ActionRecreateSecrets, ActionFor(deleting, RoleOptOut))
 
 	deleting.Finalizers = []string{worker.Finalizer, "extensions.gardener.cloud/worker"}
 	assert.Equal(t, ActionRecreateSecrets, ActionFor(deleting, RoleManage), "the provider has yet to finish")

@@ -31,10 +31,10 @@ type Push struct {
 // until the Worker is idle. An urgent delivery does not, because it may be what repairs the Worker.
 func NewPush(in PushInput) Push {
 	if len(in.Due) == 0 {
-		return Push{Operation: in.Operation.idle()}
+		return Push{Operation: in.Operation.withoutWait()}
 	}
 	if reason := UnsettledReason(in.Cluster); reason != "" {
-		return Push{WaitReason: reason, Operation: in.Operation.idle()}
+		return Push{WaitReason: reason, Operation: in.Operation.withoutWait()}
 	}
 	mayPatch, timer := MayPatch(in.Worker, in.Operation, in.Now)
 	push := Push{WaitReason: busyReason(in.Worker), Operation: timer}
@@ -47,7 +47,7 @@ func NewPush(in PushInput) Push {
 // isUrgent reports whether a delivery is caused by an operator or by damage, and not by Gardener.
 func (d Delivery) isUrgent() bool {
 	if !d.Pushed {
-		return d.isWrittenByAPI() && d.Stored.GetDigest() != d.Stored.GetSource().GetDigest()
+		return d.isWrittenByAPI() && !holdsSource(d.Stored)
 	}
 	// If the revision is the same, its stub has changed: by a revocation, a new boot URL, a new CA or a new key.
 	sameRevision := d.Record.Revision == d.Stored.GetRevision()

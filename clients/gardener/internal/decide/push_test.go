@@ -19,7 +19,7 @@ func dueDelivery(t *testing.T, ref *secretpack.Ref, stored *bootstorev1.Pool, se
 	record := recordOfA(worker.PoolRecord{Ref: gardenerRef, Revision: 1})
 	pool := newState(t, record, worker.PoolSpec{Name: "a", Ref: ref}).Pools[0]
 	pool.Stored = stored
-	d, err := NewDelivery(pool, Settings{Stubs: true}, Seed{Secrets: sets.New(secrets...)})
+	d, err := NewDelivery(pool, Settings{Stubs: true}, SeedState{Secrets: sets.New(secrets...)})
 	require.NoError(t, err)
 	require.True(t, d.IsDue())
 	return d

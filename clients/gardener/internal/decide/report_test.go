@@ -53,7 +53,7 @@ func TestWhatIsReported(t *testing.T) {
 			state.Pools[0].Problem = c.problem
 			var deliveries []Delivery
 			for _, pool := range state.ActivePools() {
-				d, err := NewDelivery(pool, settings, Seed{Secrets: sets.New(ownSecret)})
+				d, err := NewDelivery(pool, settings, SeedState{Secrets: sets.New(ownSecret)})
 				require.NoError(t, err)
 				deliveries = append(deliveries, d)
 			}

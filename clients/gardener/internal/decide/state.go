@@ -88,22 +88,22 @@ func NewContent(data []byte) Content {
 	return Content{Digest: digest.Of(data), Data: data}
 }
 
-// NewState tells for each pool what Gardener wrote from what bootstore pushed. It fails if the Worker's source
-// record is damaged.
+// NewState works out for each pool whether its spec holds what Gardener wrote, or what bootstore pushed. It fails if
+// the Worker's source record is damaged.
 func NewState(w *worker.Worker) (*State, error) {
 	record, err := w.SourceRecord()
 	if err != nil {
 		return nil, err
 	}
-	poolsByName := map[string]int{}
+	countByName := map[string]int{}
 	for _, spec := range w.Spec.Pools {
-		poolsByName[spec.Name]++
+		countByName[spec.Name]++
 	}
 	state := &State{Worker: w, Record: record}
 	for index, spec := range w.Spec.Pools {
 		pool := &Pool{PoolSpec: spec, Index: index, cloudLimit: cloudLimit(w.Spec.Type)}
 		pool.Record, pool.Pushed = currentRecord(w.Namespace, spec, record.Pools[spec.Name])
-		pool.Problem = specProblem(pool, poolsByName[spec.Name])
+		pool.Problem = specProblem(pool, countByName[spec.Name])
 		state.Pools = append(state.Pools, pool)
 	}
 	return state, nil
@@ -167,6 +167,14 @@ func (s *State) StoredPools() []*bootstorev1.Pool {
 		}
 	}
 	return stored
+}
+
+func (s *State) poolsByName() map[string]*Pool {
+	pools := map[string]*Pool{}
+	for _, pool := range s.Pools {
+		pools[pool.Name] = pool
+	}
+	return pools
 }
 
 // ActivePools returns the pools to work on: those that have no problem, and do not await an admission.

@@ -2,9 +2,6 @@ package decide
 
 import (
 	"cmp"
-	"slices"
-
-	"github.com/bootstore/bootstore/internal/bootlink"
 )
 
 // Mode is what the machine classes of a Worker hold.
@@ -21,7 +18,7 @@ const (
 	ModeMixed   Mode = "mixed"
 )
 
-// Status is a Worker at a glance.
+// Status is what the status command shows of a Worker.
 type Status struct {
 	Namespace string `json:"namespace"`
 	Worker    string `json:"worker"`
@@ -81,10 +78,9 @@ func ModeOf(state *State) Mode {
 	}
 	mode := ModeUnknown
 	for _, pool := range state.Pools {
-		isOwn := func(link bootlink.Link) bool { return link.Cluster == state.Worker.Namespace && link.Pool == pool.Name }
 		for _, class := range pool.Classes {
 			found := ModeCopy
-			if slices.ContainsFunc(class.Links, isOwn) {
+			if class.linkTo(state.Worker.Namespace, pool.Name) != nil {
 				found = ModeStub
 			}
 			if mode != ModeUnknown && mode != found {

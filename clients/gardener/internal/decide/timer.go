@@ -42,5 +42,5 @@ func Sooner(a, b time.Duration) time.Duration {
 	return min(a, b)
 }
 
-// idle returns the timer with all that it remembers, for a decision that does not wait for it this time.
-func (t Timer) idle() Timer { return Timer{since: t.since} }
+// withoutWait returns a timer that remembers the same items, but asks for no further decision.
+func (t Timer) withoutWait() Timer { return Timer{since: t.since} }

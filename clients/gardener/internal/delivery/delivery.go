@@ -24,7 +24,7 @@ type Secrets interface {
 	Write(ctx context.Context, values map[string][]byte) (decide.Refs, error)
 }
 
-// Builder builds the deliveries of one Worker, and the patch for them.
+// Builder has the steps for one Worker. It adopts the sources, works out the deliveries, and writes or patches them in.
 type Builder struct {
 	Kube     *kube.Client
 	Secrets  Secrets
@@ -36,7 +36,7 @@ type Builder struct {
 // Deliveries returns what each active pool should hold. A pool whose payload is too large gets a problem instead.
 // The state must have the stored pools.
 func (b Builder) Deliveries(ctx context.Context) ([]decide.Delivery, error) {
-	seed := decide.Seed{Secrets: b.Secrets.Existing(ctx, b.State.Worker.OwnRefs())}
+	seed := decide.SeedState{Secrets: b.Secrets.Existing(ctx, b.State.Worker.OwnRefs())}
 	if decide.NeedsSchema(b.State) {
 		hasRefs, err := b.Kube.WorkerSchemaHasRefs(ctx)
 		if err != nil {

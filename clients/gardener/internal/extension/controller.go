@@ -30,9 +30,9 @@ const (
 
 // Store is what the Extension controller asks of bootstore.
 type Store interface {
-	// Answers reports whether the store is up.
-	Answers(ctx context.Context) bool
-	// Hotfixes returns those of a cluster's pools.
+	// IsAvailable reports whether the store is up.
+	IsAvailable(ctx context.Context) bool
+	// Hotfixes lists the hotfixes of a cluster.
 	Hotfixes(ctx context.Context, cluster string) (decide.SavedHotfixes, error)
 	// FetchHotfixes returns their contents by pool name.
 	FetchHotfixes(ctx context.Context, cluster string, hotfixes decide.Hotfixes) (map[string][]byte, error)
@@ -59,7 +59,8 @@ func AddControllers(mgr manager.Manager, store Store, namespace string) error {
 	)
 }
 
-// actuator answers gardenlet, which waits for each operation on an Extension. None fails because of the store.
+// actuator carries out gardenlet's operations on an Extension. gardenlet waits for them, so none fails because of
+// the store.
 type actuator struct {
 	api   ctrlclient.Client
 	store Store
@@ -75,7 +76,7 @@ func (a actuator) Reconcile(ctx context.Context, _ logr.Logger, object *extensio
 		return nil
 	}
 	health := decide.Healthy
-	if !a.store.Answers(ctx) {
+	if !a.store.IsAvailable(ctx) {
 		health = decide.StoreUnavailable(decide.ModeUnknown)
 	}
 	err := (&Extension{api: a.api, object: object}).ReportHealth(ctx, health)
@@ -119,7 +120,7 @@ func (a actuator) Delete(ctx context.Context, _ logr.Logger, object *extensionsv
 	return e.deleteSecrets(ctx, e.referencedSecrets())
 }
 
-// ForceDelete is Delete, which waits for nothing.
+// ForceDelete is the same as Delete, which already waits for nothing.
 func (a actuator) ForceDelete(ctx context.Context, log logr.Logger, object *extensionsv1alpha1.Extension) error {
 	return a.Delete(ctx, log, object)
 }

@@ -27,8 +27,8 @@ import (
 // Type is the spec.type of bootstore's Extensions.
 const Type = "bootstore"
 
-// NewScheme is kube.NewScheme with the types that Gardener's controllers use. It must not get all of Gardener's
-// types, which have another one for Workers.
+// NewScheme is kube.NewScheme with the types that Gardener's controllers use. It cannot take Gardener's whole
+// scheme, because that has its own Go type for Workers.
 func NewScheme() *runtime.Scheme {
 	scheme := kube.NewScheme()
 	scheme.AddKnownTypes(extensionsv1alpha1.SchemeGroupVersion,

@@ -36,15 +36,19 @@ const (
 
 // savedState is the Extension's status.state. It is stored data.
 type savedState struct {
-	// SavedBy is the UID of the Extension in which the state was written. In the next seed that has another.
+	// SavedBy is the UID of the Extension in which the state was written. The next seed's has another UID.
 	SavedBy types.UID `json:"savedBy"`
 	decide.SavedHotfixes
 }
 
-// state takes a state that cannot be read for an empty one, so that it holds up no delivery.
+// state returns an empty state if the Extension's cannot be read, so that a damaged one holds up no delivery.
 func (e *Extension) state() savedState {
+	raw := e.object.Status.State
+	if raw == nil {
+		return savedState{}
+	}
 	var state savedState
-	if raw := e.object.Status.State; raw != nil && json.Unmarshal(raw.Raw, &state) != nil {
+	if err := json.Unmarshal(raw.Raw, &state); err != nil {
 		return savedState{}
 	}
 	return state
@@ -72,7 +76,7 @@ func (e *Extension) HotfixContents(ctx context.Context) (map[string][]byte, erro
 		if ctrlclient.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("reading the Secret with the hotfixes: %w", err)
 		}
-		// A missing or damaged archive has no files, and decide.Arrive names the pools that this costs.
+		// A missing or damaged archive has no files, and decide.ImportHotfixes names the pools that this costs.
 		files, _ := secretpack.UnpackArchive([][]byte{secret.Data[archiveKey]})
 		maps.Copy(contents, files)
 	}

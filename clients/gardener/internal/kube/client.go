@@ -5,11 +5,7 @@ import (
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -35,6 +31,14 @@ type Client struct {
 
 // New returns a client. It makes no request.
 func New(config *rest.Config) (*Client, error) {
+	client, err := newClient(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
+	}
+	return client, nil
+}
+
+func newClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = UserAgent
 	// No rate limit is needed: callers bound their own requests, and the API server has its own fairness.
@@ -44,11 +48,11 @@ func New(config *rest.Config) (*Client, error) {
 	coreConfig.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfig(coreConfig)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
+		return nil, err
 	}
 	coordination, err := coordinationv1client.NewForConfig(coreConfig)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
+		return nil, err
 	}
 
 	extensionsConfig := rest.CopyConfig(config)
@@ -57,12 +61,12 @@ func New(config *rest.Config) (*Client, error) {
 	extensionsConfig.NegotiatedSerializer = serializer.NewCodecFactory(NewScheme()).WithoutConversion()
 	extensions, err := rest.RESTClientFor(extensionsConfig)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
+		return nil, err
 	}
 
 	metadataClient, err := metadata.NewForConfig(config)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
+		return nil, err
 	}
 	return &Client{
 		CoreV1Client: core,
@@ -76,28 +80,4 @@ func New(config *rest.Config) (*Client, error) {
 // LeaseMetadata gives access to the metadata of Leases.
 func (c *Client) LeaseMetadata(namespace string) metadata.ResourceInterface {
 	return c.metadata.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(namespace)
-}
-
-// NewScheme returns the types in use. A Worker decodes as a worker.Head, so that no cache holds its spec.
-func NewScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
-	_ = corev1.AddToScheme(scheme) // Registering known types cannot fail.
-	scheme.AddKnownTypeWithName(worker.Kind, &worker.Head{})
-	scheme.AddKnownTypeWithName(worker.Kind.GroupVersion().WithKind("WorkerList"), &worker.HeadList{})
-	metav1.AddToGroupVersion(scheme, worker.Kind.GroupVersion())
-	return scheme
-}
-
-// NewMapper knows the few kinds in use. Discovery would cost more with each CRD of the seed.
-func NewMapper() *meta.DefaultRESTMapper {
-	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{corev1.SchemeGroupVersion, worker.Kind.GroupVersion()})
-	mapper.Add(worker.Kind, meta.RESTScopeNamespace)
-	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
-	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
-	return mapper
-}
-
-// MetadataOf returns an empty object that stands for the metadata of a core kind, such as "Secret".
-func MetadataOf(kind string) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
 }

@@ -26,11 +26,7 @@ func (c *Client) NamespaceMatches(ctx context.Context, name string, selector lab
 
 // SetOptedIn adds or removes the label by which a namespace opts in.
 func (c *Client) SetOptedIn(ctx context.Context, namespace string, optedIn bool) error {
-	value := "null"
-	if optedIn {
-		value = `"true"`
-	}
-	body := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, enabledLabel, value)
+	body := FlagPatch("labels", enabledLabel, optedIn)
 	if _, err := c.Namespaces().Patch(ctx, namespace, types.MergePatchType, body, metav1.PatchOptions{}); err != nil {
 		return fmt.Errorf("labelling namespace %q: %w", namespace, err)
 	}

@@ -11,7 +11,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/decide"
 	"github.com/bootstore/bootstore/clients/gardener/internal/delivery"
@@ -26,9 +25,6 @@ import (
 	"github.com/bootstore/bootstore/internal/stub"
 	"github.com/bootstore/bootstore/internal/userdata"
 )
-
-// EtcdLimit is etcd's default limit on the size of one object.
-const EtcdLimit = 1536 << 10
 
 // Worker is what delivering would do to one Worker.
 type Worker struct {
@@ -63,36 +59,51 @@ func (p Planner) Plan(ctx context.Context) ([]Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	plans := make([]Worker, len(keys))
-	for i, key := range keys {
-		plans[i] = Worker{Namespace: key.Namespace, Worker: key.Name, Notes: []string{}}
-		if err := p.planWorker(ctx, key, &plans[i]); err != nil {
+	plans := []Worker{}
+	for _, key := range keys {
+		w, err := p.Kube.Worker(ctx, key)
+		if err != nil {
 			return nil, fmt.Errorf("planning Worker %s: %w", key, err)
 		}
+		if w == nil {
+			continue
+		}
+		plan := Worker{
+			Namespace:  w.Namespace,
+			Worker:     w.Name,
+			Pools:      len(w.Spec.Pools),
+			Bytes:      len(w.Raw),
+			BytesAfter: len(w.Raw),
+			Notes:      []string{},
+		}
+		if err := p.planWorker(ctx, w, &plan); err != nil {
+			return nil, fmt.Errorf("planning Worker %s: %w", key, err)
+		}
+		plans = append(plans, plan)
 	}
 	return plans, nil
 }
 
-func (p Planner) planWorker(ctx context.Context, key types.NamespacedName, plan *Worker) error {
-	w, err := p.Kube.Worker(ctx, key)
-	if err != nil || w == nil {
-		return err
-	}
-	plan.Pools = len(w.Spec.Pools)
-	plan.Bytes = len(w.Raw)
-	plan.BytesAfter = len(w.Raw)
-	shootExtension, selected, err := p.Extensions.OptIn(ctx, p.Kube, key.Namespace, p.NamespaceSelector)
+func (p Planner) planWorker(ctx context.Context, w *worker.Worker, plan *Worker) error {
+	shootExtension, selected, err := p.Extensions.OptIn(ctx, p.Kube, w.Namespace, p.NamespaceSelector)
 	if err != nil {
 		return err
 	}
 	plan.Selected = selected
-	p.Settings = shootExtension.Settings(p.Settings)
-	state, err := decide.NewState(w)
-	if err != nil {
-		return err
+	state, damage := decide.NewState(w)
+	if damage != nil {
+		plan.Notes = append(plan.Notes, damage.Error())
+		return nil //nolint:nilerr // One damaged Worker must not hide the others.
 	}
-	sources := source.NewReader(p.Kube, state)
-	if err := p.simulateAdoption(ctx, state, sources); err != nil {
+	secrets := &dryRunSecrets{Secrets: ownsecrets.New(p.Kube, nil, &w.Head), workerName: w.Name}
+	builder := delivery.Builder{
+		Kube:     p.Kube,
+		Secrets:  secrets,
+		Sources:  source.NewReader(p.Kube, state),
+		Settings: shootExtension.Settings(p.Settings),
+		State:    state,
+	}
+	if err := simulateAdoption(ctx, builder); err != nil {
 		return err
 	}
 	for _, pool := range state.Pools {
@@ -101,18 +112,23 @@ func (p Planner) planWorker(ctx context.Context, key types.NamespacedName, plan 
 			plan.Notes = append(plan.Notes, pool.Message(note))
 		}
 	}
-	return p.simulateDelivery(ctx, state, sources, plan)
+	if err := simulateDelivery(ctx, builder, plan); err != nil {
+		return err
+	}
+	plan.NewSecretBytes = secrets.bytesWritten
+	return nil
 }
 
 // simulateAdoption gives each pool the stored pool that adopting it would create.
-func (p Planner) simulateAdoption(ctx context.Context, state *decide.State, sources *source.Reader) error {
+func simulateAdoption(ctx context.Context, builder delivery.Builder) error {
+	state := builder.State
 	return fanout.ForEach(ctx, state.ActivePools(), func(ctx context.Context, _ int, pool *decide.Pool) error {
 		if pool.Pushed {
 			// Only bootstore knows whether such a pool is due, so it counts as unchanged.
 			pool.Problem = "it is delivered"
 			return nil
 		}
-		data, err := sources.Latest(ctx, pool)
+		data, err := builder.Sources.Latest(ctx, pool)
 		if source.IsLost(err) {
 			pool.Problem = err.Error()
 			return nil
@@ -122,7 +138,7 @@ func (p Planner) simulateAdoption(ctx context.Context, state *decide.State, sour
 		}
 		pool.Source = decide.NewContent(data)
 		pool.Stored = &bootstorev1.Pool{Digest: pool.Source.Digest.String(), Size: uint32(len(data)), Revision: 1}
-		if p.Settings.Stubs && !p.Settings.CopiesOnly {
+		if builder.Settings.Stubs && !builder.Settings.CopiesOnly {
 			link := typicalBootLink(state.Worker.Namespace, pool.Name)
 			pool.Stored.Stub, err = stub.Make(data, stub.Source{URL: link, Reports: userdata.ReportResult})
 			if err != nil {
@@ -138,10 +154,7 @@ func typicalBootLink(cluster, pool string) string {
 	return "https://boot.ingress.seed.example.com/" + strings.Repeat("x", (52+len(cluster)+len(pool))*4/3)
 }
 
-func (p Planner) simulateDelivery(ctx context.Context, state *decide.State, sources *source.Reader, plan *Worker) error {
-	w := state.Worker
-	secrets := &dryRunSecrets{Secrets: ownsecrets.New(p.Kube, nil, &w.Head), workerName: w.Name}
-	builder := delivery.Builder{Kube: p.Kube, Secrets: secrets, Sources: sources, Settings: p.Settings, State: state}
+func simulateDelivery(ctx context.Context, builder delivery.Builder, plan *Worker) error {
 	deliveries, err := builder.Deliveries(ctx)
 	if err != nil {
 		return err
@@ -154,13 +167,12 @@ func (p Planner) simulateDelivery(ctx context.Context, state *decide.State, sour
 	if err != nil {
 		return err
 	}
-	patched, err := applyPatch(w.Raw, patch)
+	patched, err := applyPatch(builder.State.Worker.Raw, patch)
 	if err != nil {
 		return err
 	}
 	plan.Changed = len(due)
 	plan.BytesAfter = len(patched)
-	plan.NewSecretBytes = secrets.bytesWritten
 	for _, d := range due {
 		if d.Stored.GetStub() != nil {
 			savedPerZone := int(d.Stored.GetSize()) - len(d.Stored.GetStub())

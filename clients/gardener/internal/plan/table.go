@@ -4,7 +4,12 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
+
+	"github.com/bootstore/bootstore/internal/visible"
 )
+
+// etcdLimit is etcd's default limit on the size of one object.
+const etcdLimit = 1536 << 10
 
 // PrintTable prints a row for each plan, and then their notes.
 func PrintTable(out io.Writer, plans []Worker) error {
@@ -19,7 +24,7 @@ func PrintTable(out io.Writer, plans []Worker) error {
 	}
 	for _, p := range plans {
 		for _, note := range p.Notes {
-			fmt.Fprintf(table, "%s/%s: %s\n", p.Namespace, p.Worker, note)
+			fmt.Fprintf(table, "%s/%s: %s\n", p.Namespace, p.Worker, visible.Line(note))
 		}
 	}
 	return table.Flush()
@@ -27,4 +32,4 @@ func PrintTable(out io.Writer, plans []Worker) error {
 
 func kib(size int) string { return fmt.Sprintf("%.0f KiB", float64(size)/1024) }
 
-func kibOfLimit(size int) string { return fmt.Sprintf("%s (%d%%)", kib(size), 100*size/EtcdLimit) }
+func kibOfLimit(size int) string { return fmt.Sprintf("%s (%d%%)", kib(size), 100*size/etcdLimit) }

@@ -7,6 +7,7 @@
 //   - kube, source, ownsecrets, registry, extension and store read and write Kubernetes and bootstore.
 //   - delivery has the steps that build a Worker's patch, or undo it.
 //   - controller, webhook, plan, status and uninstall each observe, ask decide, and act.
+//   - seedsetup stands apart. It makes the keys and certificates that a seed lacks.
 package reconciler
 
 import (

@@ -17,23 +17,19 @@ import (
 // selector.
 const pausedAnnotation = "bootstore.extensions.gardener.cloud/paused"
 
-// IsPaused reports whether routine changes are paused. They are until Run has read the registrations.
+// IsPaused reports whether routine changes are paused. They count as paused until Run has read the registrations.
 func (r *Registry) IsPaused() bool { return !r.unpaused.Load() }
 
 // SetPaused pauses or resumes the routine changes of all reconcilers in a seed.
 func SetPaused(ctx context.Context, client *kube.Client, paused bool) error {
-	leases, err := list(ctx, client, metav1.NamespaceAll)
+	leases, err := listRegistrations(ctx, client, metav1.NamespaceAll)
 	if err != nil {
 		return err
 	}
 	if len(leases) == 0 {
 		return errors.New("no reconciler has registered in this seed: check --kubeconfig, and the reconciler's log")
 	}
-	value := "null"
-	if paused {
-		value = `"true"`
-	}
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, pausedAnnotation, value)
+	patch := kube.FlagPatch("annotations", pausedAnnotation, paused)
 	for _, lease := range leases {
 		_, err := client.Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		if err != nil {
@@ -43,17 +39,9 @@ func SetPaused(ctx context.Context, client *kube.Client, paused bool) error {
 	return nil
 }
 
-func list(ctx context.Context, client *kube.Client, namespace string) ([]coordinationv1.Lease, error) {
-	leases, err := client.Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: registrationLabel})
-	if err != nil {
-		return nil, fmt.Errorf("listing the Leases of reconcilers: %w", err)
-	}
-	return leases.Items, nil
-}
-
 // SeedIsPaused reports whether any reconciler in a seed is paused.
 func SeedIsPaused(ctx context.Context, client *kube.Client) (bool, error) {
-	leases, err := list(ctx, client, metav1.NamespaceAll)
+	leases, err := listRegistrations(ctx, client, metav1.NamespaceAll)
 	return anyPaused(leases), err
 }
 

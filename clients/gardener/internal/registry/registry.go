@@ -119,7 +119,7 @@ func (r *Registry) Run(ctx context.Context, log *slog.Logger, revisit func()) {
 }
 
 func (r *Registry) register(ctx context.Context, revisit func()) (retryAfter time.Duration, err error) {
-	found, err := list(ctx, r.kube, r.Lease.Namespace)
+	found, err := listRegistrations(ctx, r.kube, r.Lease.Namespace)
 	if err != nil {
 		return 0, err
 	}
@@ -175,4 +175,12 @@ func registrationOf(lease *coordinationv1.Lease) decide.Registration {
 		Since:    ptr.Deref(lease.Spec.AcquireTime, metav1.MicroTime{}).Time,
 		Answered: ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time,
 	}
+}
+
+func listRegistrations(ctx context.Context, client *kube.Client, namespace string) ([]coordinationv1.Lease, error) {
+	leases, err := client.Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: registrationLabel})
+	if err != nil {
+		return nil, fmt.Errorf("listing the Leases of reconcilers: %w", err)
+	}
+	return leases.Items, nil
 }

@@ -1,14 +1,9 @@
-// Package status shows a seed at a glance. It writes nothing.
+// Package status shows what is delivered to each Worker of a seed, and what waits. It writes nothing.
 package status
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -79,7 +74,7 @@ func readWorker(
 func readPools(ctx context.Context, client *kube.Client, from store.Client, state *decide.State) error {
 	pools, err := from.Pools(ctx, state.Worker.Namespace)
 	if err != nil {
-		return fmt.Errorf("reading from bootstore: %w", err)
+		return err
 	}
 	state.SetStored(pools)
 	classes, err := client.MachineClasses(ctx, state.Worker.Namespace)
@@ -88,33 +83,4 @@ func readPools(ctx context.Context, client *kube.Client, from store.Client, stat
 	}
 	state.SetClasses(classes)
 	return nil
-}
-
-// PrintTable prints a row for each Worker, and then what waits and why.
-func PrintTable(out io.Writer, seed Seed) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "WORKER\tMODE\tDELIVERED\tHOTFIXES\tSHOOT")
-	for _, w := range seed.Workers {
-		fmt.Fprintf(table, "%s/%s\t%s\t%d of %d\t%d\t%s\n",
-			w.Namespace, w.Worker, w.Mode, w.Delivered, w.Pools, w.Hotfixes, printable(cmp.Or(w.Unsettled, "settled")))
-	}
-	for _, w := range seed.Workers {
-		if len(w.Waiting) > 0 {
-			fmt.Fprintf(table, "%s/%s: %s\n", w.Namespace, w.Worker, printable(kube.Summarize(w.Waiting)))
-		}
-	}
-	if seed.Paused {
-		fmt.Fprintln(table, "Changes to all Workers are paused.")
-	}
-	return table.Flush()
-}
-
-// printable keeps control characters from the terminal. Any writer of a cluster can set a pool's wait reason.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -53,15 +52,6 @@ func (c Client) Adopt(
 		}
 	}
 	return adoption.Timer, nil
-}
-
-// Refusal returns bootstore's reason if an error of Adopt means that it will not take the Worker's pools.
-func Refusal(err error) (reason string, refused bool) {
-	code := status.Code(err)
-	if code != codes.FailedPrecondition && code != codes.InvalidArgument {
-		return "", false
-	}
-	return status.Convert(errors.Unwrap(err)).Message(), true
 }
 
 func (c Client) readPools(ctx context.Context, state *decide.State, settings decide.Settings) error {

@@ -9,7 +9,7 @@ import (
 	"github.com/bootstore/bootstore/internal/batching"
 )
 
-// Hotfixes returns those of a cluster's pools. It fails for a cluster that the store does not have, since a store
+// Hotfixes lists the hotfixes of a cluster. It fails for a cluster that the store does not have, since a store
 // that has lost its data knows nothing about them.
 func (c Client) Hotfixes(ctx context.Context, cluster string) (decide.SavedHotfixes, error) {
 	pools, err := c.API.Pools(ctx, cluster)

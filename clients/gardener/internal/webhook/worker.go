@@ -125,7 +125,7 @@ func (h *WorkerHandler) adoptAndDeliver(
 	if _, err := builder.Adopt(ctx, h.Store, h.Log, decide.Timer{}); err != nil {
 		return nil, err
 	}
-	if _, err := builder.WriteArrivedHotfixes(ctx, h.Store, shootExtension); err != nil {
+	if _, err := builder.ImportHotfixes(ctx, h.Store, shootExtension); err != nil {
 		return nil, err
 	}
 	deliveries, err := builder.Deliveries(ctx)

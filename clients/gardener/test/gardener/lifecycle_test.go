@@ -45,7 +45,12 @@ func TestOptingOutRestoresWhatGardenerWrote(t *testing.T) {
 		}
 		var plans []plan.Worker
 		require.NoError(t, json.Unmarshal([]byte(gardener("plan", "-o", "json")), &plans))
-		assert.Regexp(t, `label/worker +true +20 +20 +\d+ KiB \(\d+%\)`, gardener("plan"))
+		const sources = "bootstore.extensions.gardener.cloud/sources"
+		byCommand.Patch(`{"metadata":{"annotations":{"` + sources + `":"damaged"}}}`)
+		table := gardener("plan")
+		assert.Regexp(t, `label/worker +true +20 +20 +\d+ KiB \(\d+%\)`, table)
+		assert.Contains(t, table, "command/worker: the annotation "+sources+" is damaged")
+		byCommand.Patch(`{"metadata":{"annotations":null}}`)
 		assert.Empty(t, kube.Writes())
 
 		controller := kube.StartWithWebhook(store, "--deliver", "stub", "--cleanup-delay", "2s")

@@ -123,6 +123,8 @@ func TestStubsFollowRevocationsAndTheBootURL(t *testing.T) {
 			shoot.Finish("Succeeded")
 		}
 
+		shoot.AwaitEvent(`(?s)(UserDataPushed.*){4}`)
+
 		reconciler.Stop()
 		shoot.Patch(`{"metadata":{"annotations":null}}`)
 		reconciler.Start()

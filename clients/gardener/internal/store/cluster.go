@@ -12,24 +12,32 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 )
 
+// cluster returns nil if bootstore does not have the cluster.
+func (c Client) cluster(ctx context.Context, name string) (*bootstorev1.Cluster, error) {
+	cluster, err := c.API.GetCluster(ctx, &bootstorev1.GetClusterRequest{Cluster: name})
+	if err != nil && status.Code(err) != codes.NotFound {
+		return nil, fmt.Errorf("reading from bootstore: %w", err)
+	}
+	return cluster, nil
+}
+
 // checkShoot makes sure that the cluster in bootstore is not another Shoot's. It releases the cluster of an earlier
 // Shoot of the same name, so that the Worker's Shoot inherits nothing.
 func (c Client) checkShoot(ctx context.Context, state *decide.State) error {
 	ctx, cancel := c.withTimeout(ctx)
 	defer cancel()
 	name := state.Worker.Namespace
-	cluster, err := c.API.GetCluster(ctx, &bootstorev1.GetClusterRequest{Cluster: name})
-	if err != nil && status.Code(err) != codes.NotFound {
-		return fmt.Errorf("reading from bootstore: %w", err)
+	cluster, err := c.cluster(ctx, name)
+	if err != nil {
+		return err
 	}
 	state.StoredCluster = cluster
-	if !decide.IsOtherShoots(state) {
+	if !decide.ClusterBelongsToOtherShoot(state) {
 		return nil
 	}
 	if !decide.MayReplaceShoot(state) {
-		refusal := status.Errorf(codes.FailedPrecondition,
+		return status.Errorf(codes.FailedPrecondition,
 			"cluster %q belongs to another Shoot of this name, with the UID %q", name, cluster.GetShootUid())
-		return fmt.Errorf("storing in bootstore: %w", refusal)
 	}
 	state.StoredCluster = nil
 	return c.releaseCluster(ctx, name, decide.Release{ShootUID: cluster.GetShootUid()})
@@ -45,9 +53,9 @@ func (c Client) Release(ctx context.Context, w *worker.Head, release decide.Rele
 	if !release.Pools {
 		return nil
 	}
-	cluster, err := c.API.GetCluster(ctx, &bootstorev1.GetClusterRequest{Cluster: w.Namespace})
-	if err != nil && status.Code(err) != codes.NotFound {
-		return fmt.Errorf("reading from bootstore: %w", err)
+	cluster, err := c.cluster(ctx, w.Namespace)
+	if err != nil {
+		return err
 	}
 	if !decide.MayDeletePools(w, cluster) {
 		return nil
