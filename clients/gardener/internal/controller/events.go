@@ -2,10 +2,9 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"errors"
 
 	"github.com/bootstore/bootstore/clients/gardener/internal/kube"
 	"github.com/bootstore/bootstore/clients/gardener/internal/worker"

@@ -3,6 +3,7 @@ package status
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -75,6 +76,10 @@ func readPools(ctx context.Context, client *kube.Client, from store.Client, stat
 	pools, err := from.Pools(ctx, state.Worker.Namespace)
 	if err != nil {
 		return err
+	}
+	// The role view gets no links and no wait reasons. With it, a pool whose stub is revoked would pass for delivered.
+	if len(pools) > 0 && pools[0].GetBootUrl() == "" {
+		return errors.New("a token with the role view cannot see why pools wait: use one with the role read")
 	}
 	state.SetStored(pools)
 	classes, err := client.MachineClasses(ctx, state.Worker.Namespace)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bootstore/bootstore/clients/gardener/test/gardenlet"
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
+	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/test/rig"
 )
 
@@ -124,6 +125,14 @@ func testNewBootURL(t *testing.T, shared *gardenlet.Seed) {
 	}
 	oldStubs := shoots["paced-a"].Classes(t)
 	awaitStatus(` +stub +1 of 1 +0 +settled`, 3)
+	statusAs := func(role bootstorev1.Role) rig.Result {
+		command := site.command("status")
+		token := store.NewToken(strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_")), role, "")
+		command.Args = append(command.Args, "--token-file", rig.WriteFile(t, "token", token))
+		return command.Run(t)
+	}
+	assert.Contains(t, statusAs(bootstorev1.Role_ROLE_READ).Stdout, "1 of 1")
+	assert.Contains(t, statusAs(bootstorev1.Role_ROLE_VIEW).Stderr, "use one with the role read")
 
 	gardener("pause")
 	site.reconciler.Stop()
