@@ -25,7 +25,9 @@ func TestTheRecipeForPXEBootsFromIPXEToCloudInit(t *testing.T) {
 		images := httptest.NewServer(http.FileServer(http.Dir(m.dir)))
 		t.Cleanup(images.Close)
 
-		writesLog := func(text string) string { return "#cloud-config\nwrite_files: [{path: /srv/log, content: " + text + "}]\n" }
+		writesLog := func(text string) string {
+			return "#cloud-config\nwrite_files: [{path: /srv/log, content: " + text + "}]\n"
+		}
 		require.NoError(t, os.WriteFile(m.path("metal.yaml"), []byte(writesLog("first")), 0o600))
 		recipe := s.Shell(m.dir, rig.CodeBlocks(t, "recipes.md", "PXE on bare metal", "sh")[0])
 		recipe.Env = append(recipe.Env, "IMAGES="+seenFromGuest(images.URL), "KERNEL_ARGUMENTS="+baseKernelArguments)

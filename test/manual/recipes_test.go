@@ -47,7 +47,11 @@ func TestTheRecipeForACIJobChecksAndAppliesAFolder(t *testing.T) {
 	asJob := "BOOTSTORE_TOKEN=" + succeed(createToken)
 	withoutServer := []string{"BOOTSTORE_TOKEN=", "BOOTSTORE_SERVER=" + rig.Address(t)}
 
-	first := commit(map[string]string{"cpu.sh": "#!/bin/sh\necho one\n", "gpu.yaml": "#cloud-config\n{}\n", "README.md": "# Pools\n"})
+	first := commit(map[string]string{
+		"cpu.sh":    "#!/bin/sh\necho one\n",
+		"gpu.yaml":  "#cloud-config\n{}\n",
+		"README.md": "# Pools\n",
+	})
 	succeed(onPullRequest, withoutServer...)
 	succeed(onMain, asJob)
 	assert.Equal(t, "commit "+first, pool("gpu").JSON(t)["note"])
