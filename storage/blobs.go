@@ -18,7 +18,7 @@ import (
 // Blobs reads and writes content by digest.
 type Blobs interface {
 	// Get returns exactly the bytes of a digest, or an error.
-	Get(ctx context.Context, cluster string, d digest.Digest) ([]byte, error)
+	Get(ctx context.Context, cluster string, d digest.Digest) (Content, error)
 	// Put stores content that no revision holds. It stays for the grace period, unless a pool takes it.
 	Put(ctx context.Context, cluster string, data []byte) (digest.Digest, error)
 }
@@ -51,9 +51,8 @@ func CheckContent(data []byte) error {
 
 type blobs struct{ *core }
 
-func (b blobs) Get(ctx context.Context, cluster string, d digest.Digest) ([]byte, error) {
-	content, err := b.blobs.Get(ctx, cluster, d)
-	return content.Bytes(), err
+func (b blobs) Get(ctx context.Context, cluster string, d digest.Digest) (Content, error) {
+	return b.blobs.Get(ctx, cluster, d)
 }
 
 func (b blobs) Put(ctx context.Context, cluster string, data []byte) (digest.Digest, error) {

@@ -148,6 +148,7 @@ func (l *links) stateOf(ctx context.Context, id poolID) (linkState, error) {
 	if state, ok := l.states.Get(id); ok {
 		return state, nil
 	}
+	id = poolID{cluster: cache.Intern(id.cluster), pool: cache.Intern(id.pool)}
 	return l.states.Load(ctx, id.cluster, id, func(ctx context.Context) (linkState, error) {
 		r := l.db.Unpinned(ctx, id.cluster)
 		if err := r.Prefetch(records.PoolKeys(id.pool)...); err != nil {

@@ -12,7 +12,7 @@ import (
 // BenchmarkWatchers times one write from its start until the last of 2,000 watchers has its event.
 func BenchmarkWatchers(b *testing.B) {
 	const clients, watchesEach = 100, 20
-	printHeader("One write to 2,000 watchers", "ms", "Reads of the change log", "Other reads", "Other reads without watchers")
+	printHeader("One write to 2,000 watchers", "ms", "Reads of the change log", "Reads of records", "The same without watchers")
 	for _, kind := range backends {
 		s := startEmpty(b, kind, nil)
 		round := 0
@@ -21,7 +21,7 @@ func BenchmarkWatchers(b *testing.B) {
 			s.Put(cluster, "a", fmt.Appendf(nil, "%s# %d\n", thousandPools[0].Data, round))
 		}
 		write()
-		readsAlone := medians(countRequests(b, s, write, "get", "scan"))[0]
+		readsAlone := medians(countRequests(b, s, write, "get"))[0]
 
 		var watches []bootstorev1.BootstoreService_WatchClient
 		for range clients {
@@ -45,24 +45,19 @@ func BenchmarkWatchers(b *testing.B) {
 		figures := medians(
 			func() float64 { return millis(writeToAll) },
 			countRequests(b, s, writeToAll, "entries"),
-			countRequests(b, s, writeToAll, "get", "scan"),
+			countRequests(b, s, writeToAll, "get"),
 		)
 		printRow(kind, figures[0], int(figures[1]), int(figures[2]), int(readsAlone))
 		s.stop()
 	}
 }
 
-// countRequests measures how many requests of some operations a server makes to its backend while work runs.
-func countRequests(b *testing.B, s store, work func(), operations ...string) measurement {
-	total := func() (sum float64) {
-		for _, operation := range operations {
-			sum += s.Metric(b, fmt.Sprintf("bootstore_backend_request_duration_seconds_count{operation=%q}", operation))
-		}
-		return sum
-	}
+// countRequests measures how many requests of one kind a server makes to its backend while work runs.
+func countRequests(b *testing.B, s store, work func(), operation string) measurement {
+	series := fmt.Sprintf("bootstore_backend_request_duration_seconds_count{operation=%q}", operation)
 	return func() float64 {
-		before := total()
+		before := s.Metric(b, series)
 		work()
-		return total() - before
+		return s.Metric(b, series) - before
 	}
 }

@@ -29,8 +29,11 @@ func (s *Service) GetBlob(ctx context.Context, req *bootstorev1.GetBlobRequest) 
 	if err != nil {
 		return nil, err
 	}
-	data, err := s.Store.Blobs.Get(ctx, req.GetCluster(), d)
-	return &bootstorev1.Blob{Digest: req.GetDigest(), Size: uint32(len(data)), Data: data}, err
+	content, err := s.Store.Blobs.Get(ctx, req.GetCluster(), d)
+	if err != nil {
+		return nil, err
+	}
+	return &bootstorev1.Blob{Digest: req.GetDigest(), Size: uint32(content.Len()), Data: callOf(ctx).expand(content)}, nil
 }
 
 // Collect implements the RPC.

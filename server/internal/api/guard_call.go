@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
@@ -20,6 +22,7 @@ import (
 	"github.com/bootstore/bootstore/server/internal/admission"
 	"github.com/bootstore/bootstore/server/internal/authn"
 	"github.com/bootstore/bootstore/server/internal/rpc"
+	"github.com/bootstore/bootstore/storage"
 )
 
 var errNoRequest = errdefs.Invalid.Errorf("the request is empty")
@@ -36,6 +39,8 @@ type guardedCall struct {
 	// request is nil until one is received. Of a stream it is the latest.
 	request any
 	parsing parseReservation
+	// borrowed is nil unless the reply refers to one of gRPC's buffers.
+	borrowed *[]byte
 	// span is nil while traces are off.
 	span trace.Span
 }
@@ -234,6 +239,18 @@ func (c *guardedCall) finish(ctx context.Context, reply any, err error) error {
 	return result.Err()
 }
 
+// expand returns content in one piece, for the reply of a unary call. Over gRPC, that reply is needed only until
+// it is encoded, so content of a usual size borrows a buffer and leaves no garbage.
+func (c *guardedCall) expand(content storage.Content) []byte {
+	if c.local != nil || content.Len() > admission.Chunk {
+		return content.Bytes()
+	}
+	c.borrowed = mem.DefaultBufferPool().Get(content.Len())
+	buffer := bytes.NewBuffer((*c.borrowed)[:0])
+	_, _ = content.WriteTo(buffer) // A bytes.Buffer takes every write.
+	return buffer.Bytes()
+}
+
 // handOver encodes the reply of a unary call over gRPC. The lease holds it until it is written.
 func (c *guardedCall) handOver(reply proto.Message) (any, error) {
 	stopWaitingForClose := c.conn.AfterClose(c.release)
@@ -242,6 +259,9 @@ func (c *guardedCall) handOver(reply proto.Message) (any, error) {
 		c.release()
 	}
 	encoded, err := encodeReply(reply, c.lease, written)
+	if c.borrowed != nil {
+		mem.DefaultBufferPool().Put(c.borrowed)
+	}
 	if err != nil {
 		written()
 		return nil, apierror.Status(err).Err()

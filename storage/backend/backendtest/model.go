@@ -160,7 +160,7 @@ func (m *model) check(t *rapid.T) {
 		data, err := m.f.Blobs.Get(t.Context(), m.cluster, digest.Of(similar[content].Data))
 		if _, exists := m.released[content]; exists {
 			require.NoError(t, err)
-			require.Equal(t, similar[content].Data, data)
+			require.Equal(t, similar[content].Data, data.Bytes())
 		} else {
 			require.ErrorIs(t, err, errdefs.NotFound)
 		}

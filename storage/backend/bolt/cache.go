@@ -2,8 +2,8 @@ package bolt
 
 import "sync"
 
-// maxIndexPages bounds an indexCache.
-const maxIndexPages = 1024
+// maxIndexPages bounds an indexCache. A full one starts over, so that it follows what is being read.
+const maxIndexPages = 512
 
 // indexCache holds the nodes that lead to records, and the leaves that were looked up, for
 // all readers of one state of the file. A nil cache, as a write has, holds nothing.
@@ -40,8 +40,10 @@ func (c *indexCache) add(checked *node) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pages < maxIndexPages {
-		c.nodes[checked.id] = checked
-		c.pages += checked.span
+	if c.pages >= maxIndexPages {
+		clear(c.nodes)
+		c.pages = 0
 	}
+	c.nodes[checked.id] = checked
+	c.pages += checked.span
 }

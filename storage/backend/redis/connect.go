@@ -19,6 +19,9 @@ import (
 // maxConnections bounds the connections to each node.
 const maxConnections = 16
 
+// bufferSize holds a usual request or reply. A large value bypasses a connection's buffers.
+const bufferSize = 8 << 10
+
 // Config says how to reach Redis.
 type Config struct {
 	// URL is redis[s]://[USER:PASSWORD@]HOST[:PORT][/DB]. The parameter addr adds a
@@ -198,6 +201,8 @@ func (c Config) options() (*goredis.UniversalOptions, error) {
 		MaxActiveConns:   maxConnections,
 		PipelinePoolSize: -1,
 		PoolTimeout:      callTimeout,
+		ReadBufferSize:   bufferSize,
+		WriteBufferSize:  bufferSize,
 
 		Protocol:                 2,
 		DisableIdentity:          true,

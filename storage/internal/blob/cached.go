@@ -6,6 +6,7 @@ package blob
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"unique"
 
 	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/bootstore/bootstore/internal/names"
 	"github.com/bootstore/bootstore/internal/parallel"
 	"github.com/bootstore/bootstore/storage/backend"
+	"github.com/bootstore/bootstore/storage/internal/cache"
 	"github.com/bootstore/bootstore/storage/internal/schema"
 	"github.com/bootstore/bootstore/storage/internal/txn"
 )
@@ -26,10 +28,10 @@ type entry struct {
 	// base is a handle, so that a base's many deltas do not each repeat its digest.
 	base       unique.Handle[digest.Digest]
 	size       uint32
-	isVerified bool
+	isVerified atomic.Bool
 }
 
-func (e entry) hasBase() bool { return e.base != unique.Handle[digest.Digest]{} }
+func (e *entry) hasBase() bool { return e.base != unique.Handle[digest.Digest]{} }
 
 // tooLargeError ends a load that would bring so many bytes into memory.
 type tooLargeError struct{ size int }
@@ -58,7 +60,7 @@ func (s *Store) isCached(id blobID) bool {
 	if found && cached.hasBase() {
 		_, found = s.contents.Peek(blobID{id.cluster, cached.base.Value()})
 	}
-	return found && cached.isVerified
+	return found && cached.isVerified.Load()
 }
 
 // load fails with a tooLargeError if the blob, or its base, has more than maxSize bytes.
@@ -95,12 +97,13 @@ func (s *Store) loadChain(ctx context.Context, id blobID, maxSize, depth int) (C
 	return s.contentOf(ctx, id, cached, maxSize, depth)
 }
 
-func (s *Store) loadEntry(ctx context.Context, id blobID, maxSize int) (entry, error) {
+func (s *Store) loadEntry(ctx context.Context, id blobID, maxSize int) (*entry, error) {
 	if err := names.CheckCluster(id.cluster); err != nil {
-		return entry{}, err
+		return nil, err
 	}
+	id.cluster = cache.Intern(id.cluster)
 	for {
-		loaded, err := s.contents.Load(ctx, id.cluster, id, func(ctx context.Context) (entry, error) {
+		loaded, err := s.contents.Load(ctx, id.cluster, id, func(ctx context.Context) (*entry, error) {
 			return s.readEntry(s.db.Unpinned(ctx, id.cluster), id.digest, maxSize)
 		})
 		// This load may have joined that of a request with a lower limit.
@@ -111,16 +114,16 @@ func (s *Store) loadEntry(ctx context.Context, id blobID, maxSize int) (entry, e
 }
 
 // readEntry reads a blob without its base. If the blob is too large, the error has the larger size of the two.
-func (s *Store) readEntry(r *txn.Reader, d digest.Digest, maxSize int) (entry, error) {
+func (s *Store) readEntry(r *txn.Reader, d digest.Digest, maxSize int) (*entry, error) {
 	record, err := loadExisting(r, d)
 	if err != nil {
-		return entry{}, err
+		return nil, err
 	}
 	if int(record.GetSize()) > maxSize {
-		return entry{}, describeTooLarge(r, record)
+		return nil, describeTooLarge(r, record)
 	}
 	body, err := s.readBody(r, d, record)
-	loaded := entry{body: body, size: record.GetSize()}
+	loaded := &entry{body: body, size: record.GetSize()}
 	if record.GetBase() != nil {
 		loaded.base = unique.Make(digest.FromBytes(record.GetBase()))
 	}
@@ -139,7 +142,7 @@ func describeTooLarge(r *txn.Reader, record *recordv1.Blob) error {
 }
 
 // contentOf joins an entry with its base, and checks it against its digest unless that was done before.
-func (s *Store) contentOf(ctx context.Context, id blobID, cached entry, maxSize, depth int) (Content, error) {
+func (s *Store) contentOf(ctx context.Context, id blobID, cached *entry, maxSize, depth int) (Content, error) {
 	if int(cached.size) > maxSize {
 		return Content{}, tooLargeError{size: int(cached.size)}
 	}
@@ -151,20 +154,21 @@ func (s *Store) contentOf(ctx context.Context, id blobID, cached entry, maxSize,
 		}
 		content = Content{body: cached.body, base: base, size: int(cached.size)}
 	}
-	if cached.isVerified {
+	if cached.isVerified.Load() {
 		return content, nil
 	}
 	if !content.hasDigest(id.digest) {
 		s.contents.Invalidate(id)
 		return Content{}, errMismatch
 	}
-	if isBetterWhole(content) {
-		content = ContentOf(content.Bytes())
-		cached = entry{body: content.body, size: cached.size}
+	if !isBetterWhole(content) {
+		cached.isVerified.Store(true)
+		return content, nil
 	}
-	cached.isVerified = true
-	s.contents.Refresh(id, cached, func(other entry) bool { return !other.isVerified })
-	return content, nil
+	whole := &entry{body: content.Bytes(), size: cached.size}
+	whole.isVerified.Store(true)
+	s.contents.Refresh(id, whole, func(other *entry) bool { return other == cached })
+	return ContentOf(whole.body), nil
 }
 
 func (s *Store) loadBase(ctx context.Context, id blobID, maxSize, depth int) ([]byte, error) {
@@ -210,7 +214,7 @@ func (s *Store) GetEach(ctx context.Context, cluster string, digests []digest.Di
 }
 
 // contentOrLoad leaves a blob that is missing or looks damaged to load, which says what is wrong with it.
-func (s *Store) contentOrLoad(ctx context.Context, id blobID, entries map[blobID]entry) (Content, error) {
+func (s *Store) contentOrLoad(ctx context.Context, id blobID, entries map[blobID]*entry) (Content, error) {
 	if cached, found := entries[id]; found {
 		content, err := s.contentOf(ctx, id, cached, limits.Payload, maxChain)
 		if !errors.Is(err, errdefs.Damaged) {
@@ -221,7 +225,7 @@ func (s *Store) contentOrLoad(ctx context.Context, id blobID, entries map[blobID
 }
 
 // readEntries reads blobs of one cluster. It leaves out those that are lost.
-func (s *Store) readEntries(ctx context.Context, ids []blobID) (map[blobID]entry, error) {
+func (s *Store) readEntries(ctx context.Context, ids []blobID) (map[blobID]*entry, error) {
 	// Others may wait for this load, so the caller's cancellation does not end it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), txn.BatchTimeout)
 	defer cancel()
@@ -230,7 +234,7 @@ func (s *Store) readEntries(ctx context.Context, ids []blobID) (map[blobID]entry
 	if err := r.Prefetch(keys...); err != nil {
 		return nil, err
 	}
-	entries := make(map[blobID]entry, len(ids))
+	entries := make(map[blobID]*entry, len(ids))
 	for _, id := range ids {
 		loaded, err := s.readEntry(r, id.digest, limits.Payload)
 		if IsLost(err) {

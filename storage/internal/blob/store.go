@@ -27,14 +27,14 @@ type Store struct {
 	header  *header.Keeper
 	limiter *cache.Limiter
 	// contents holds blobs that exist, for reads.
-	contents *cache.Cache[blobID, entry]
+	contents *cache.Cache[blobID, *entry]
 	// bases holds blobs that exist or once did, indexed for writes.
 	bases *cache.Cache[blobID, *delta.Base]
 }
 
 // NewStore returns a Store that caches up to cacheBytes of content, and a quarter as much of bases.
 func NewStore(db *txn.DB, keeper *header.Keeper, limiter *cache.Limiter, cacheBytes uint64) *Store {
-	weighContent := func(cached entry) int { return cap(cached.body) + entryOverhead }
+	weighContent := func(cached *entry) int { return cap(cached.body) + entryOverhead }
 	weighBase := func(base *delta.Base) int { return base.Footprint() + entryOverhead }
 	return &Store{
 		db:       db,

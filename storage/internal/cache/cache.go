@@ -7,6 +7,7 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/maypok86/otter/v2"
 	"github.com/maypok86/otter/v2/stats"
@@ -170,3 +171,7 @@ func (c *Cache[K, V]) LoadMany(ctx context.Context, keys []K, load otter.BulkLoa
 	c.counter.RecordMisses(misses)
 	return values, err
 }
+
+// Intern returns a copy of a name that many keys can share. The name itself may be part of a much longer text,
+// such as a boot link, which must not stay in memory with a key.
+func Intern(name string) string { return unique.Make(name).Value() }
