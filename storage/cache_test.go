@@ -8,11 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	recordv1 "github.com/bootstore/bootstore/gen/bootstore/record/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/keyring"
 	"github.com/bootstore/bootstore/internal/limits"
 	"github.com/bootstore/bootstore/storage"
 	"github.com/bootstore/bootstore/storage/backend"
+	"github.com/bootstore/bootstore/storage/internal/schema"
+	"github.com/bootstore/bootstore/storage/internal/txn"
 	"github.com/bootstore/bootstore/test/fleet"
 )
 
@@ -48,6 +51,45 @@ func TestACacheHoldsSimilarPoolsOfManyTimesItsSize(t *testing.T) {
 	require.Greater(t, fetchAll(), 8<<20)
 	b.onGet = func(context.Context) error { return errdefs.Unavailable.Errorf("the backend is down") }
 	fetchAll()
+}
+
+func TestAPoolIsCachedAgainAfterTheCollectorHasGivenItAnotherBase(t *testing.T) {
+	script := fleet.Script("a", 5000, 1)
+	pools := []fleet.Pool{
+		{Name: "base", Data: script},
+		{Name: "one", Data: slices.Concat(script, []byte("echo 1\n"))},
+		{Name: "two", Data: slices.Concat(script, []byte("echo 2\n"))},
+	}
+	b, written := storePools(t, pools...)
+	s := openStore(t, b)
+	fetch := func(i int) {
+		content, _, err := s.Links.Fetch(t.Context(), written[i].Link())
+		require.NoError(t, err)
+		require.Equal(t, pools[i].Data, content.Bytes())
+	}
+	isDelta := func(i int) bool {
+		key := schema.BlobKey(written[i].Current.Digest)
+		record, err := txn.Decode[recordv1.Blob](key, b.records[key])
+		require.NoError(t, err)
+		return record.GetBase() != nil
+	}
+	require.True(t, isDelta(1) && isDelta(2))
+	fetch(1)
+	fetch(2)
+
+	require.NoError(t, s.PoolWriter.Delete(t.Context(), storage.Target{Cluster: "c", Pool: "base"}))
+	removed, err := s.Collector.Collect(t.Context(), "c", true)
+	require.NoError(t, err)
+	require.Equal(t, 1, removed)
+	require.NotEqual(t, isDelta(1), isDelta(2), "one has become the base of the other")
+	dependent := 1
+	if isDelta(2) {
+		dependent = 2
+	}
+
+	fetch(dependent)
+	b.onGet = func(context.Context) error { return errdefs.Unavailable.Errorf("the backend is down") }
+	fetch(dependent)
 }
 
 // recordingGate admits all content, and notes the sizes that it was asked about.

@@ -66,15 +66,15 @@ func (s *Store) isCached(id blobID) bool {
 // load fails with a tooLargeError if the blob, or its base, has more than maxSize bytes.
 //
 // What looks like damage may be the collector's work: it gives a blob another base, and then removes the old one.
-// So load tries again without the cached delta, and leaves the last word to a read of one version of the cluster.
+// So load tries again without the cached deltas, and leaves the last word to a read of one version of the cluster.
 func (s *Store) load(ctx context.Context, id blobID, maxSize int) (Content, error) {
-	const attempts = 2
+	// The first attempt may drop the blob's own outdated entry, and the second that of its new base.
+	const attempts = 3
 	for range attempts {
 		content, err := s.loadChain(ctx, id, maxSize, maxChain)
 		if !errors.Is(err, errdefs.Damaged) {
 			return content, err
 		}
-		s.contents.Invalidate(id)
 	}
 	var data []byte
 	err := s.limiter.Run(ctx, id.cluster, func(ctx context.Context) (err error) {
@@ -84,7 +84,8 @@ func (s *Store) load(ctx context.Context, id blobID, maxSize int) (Content, erro
 	return ContentOf(data), err
 }
 
-// loadChain loads a blob, and at most depth bases.
+// loadChain loads a blob, and at most depth bases. It drops each entry that looks damaged from the cache.
+// That includes a base which is cached as a delta, but which the collector has since stored whole.
 func (s *Store) loadChain(ctx context.Context, id blobID, maxSize, depth int) (Content, error) {
 	cached, found := s.contents.Get(id)
 	if !found {
@@ -94,7 +95,11 @@ func (s *Store) loadChain(ctx context.Context, id blobID, maxSize, depth int) (C
 			return Content{}, err
 		}
 	}
-	return s.contentOf(ctx, id, cached, maxSize, depth)
+	content, err := s.contentOf(ctx, id, cached, maxSize, depth)
+	if errors.Is(err, errdefs.Damaged) {
+		s.contents.Invalidate(id)
+	}
+	return content, err
 }
 
 func (s *Store) loadEntry(ctx context.Context, id blobID, maxSize int) (*entry, error) {
@@ -158,7 +163,6 @@ func (s *Store) contentOf(ctx context.Context, id blobID, cached *entry, maxSize
 		return content, nil
 	}
 	if !content.hasDigest(id.digest) {
-		s.contents.Invalidate(id)
 		return Content{}, errMismatch
 	}
 	if !isBetterWhole(content) {
