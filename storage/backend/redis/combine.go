@@ -8,6 +8,10 @@ import (
 	"time"
 )
 
+// maxSharedWait is how long a read waits for a shared request before it sends its own. Otherwise one connection
+// that has silently died would fail all reads of its group, and dead ones would leave the pool only one at a time.
+const maxSharedWait = 500 * time.Millisecond
+
 // combiner lets concurrent reads share a request to Redis. Reads of one group that arrive while a request of that
 // group is under way go together into the next. So each request begins after all its reads have, and is as fresh
 // as one of their own would be. The zero value is ready for use.
@@ -19,7 +23,7 @@ type combiner[Group, Item comparable, Reply any] struct {
 
 type combinedRequest[Item comparable, Reply any] struct {
 	items map[Item]struct{}
-	// deadline is the latest of its reads.
+	// deadline is when the last of its reads stops waiting.
 	deadline time.Time
 
 	done  chan struct{}
@@ -27,28 +31,29 @@ type combinedRequest[Item comparable, Reply any] struct {
 	err   error
 }
 
-// read returns the reply to a request for at least these items. Ctx must have a deadline.
-// All reads of a group must pass a send that does the same.
+// read returns the reply to a request for at least these items. If the shared request fails or is slow,
+// it sends one of its own. All reads of a group must pass a send that does the same.
 func (c *combiner[Group, Item, Reply]) read(
 	ctx context.Context, group Group, items []Item, send func(context.Context, []Item) (Reply, error),
 ) (Reply, error) {
-	deadline, _ := ctx.Deadline()
-	request, isFirst := c.join(group, items, deadline)
+	request, isFirst := c.join(group, items)
 	if isFirst {
 		go c.sendAll(group, send)
 	}
 	select {
 	case <-request.done:
-		return request.reply, request.err
+		if request.err == nil {
+			return request.reply, nil
+		}
+	case <-time.After(maxSharedWait):
 	case <-ctx.Done():
 		var none Reply
 		return none, ctx.Err()
 	}
+	return send(ctx, items)
 }
 
-func (c *combiner[Group, Item, Reply]) join(
-	group Group, items []Item, deadline time.Time,
-) (_ *combinedRequest[Item, Reply], isFirst bool) {
+func (c *combiner[Group, Item, Reply]) join(group Group, items []Item) (_ *combinedRequest[Item, Reply], isFirst bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.next == nil {
@@ -62,9 +67,7 @@ func (c *combiner[Group, Item, Reply]) join(
 	for _, item := range items {
 		request.items[item] = struct{}{}
 	}
-	if deadline.After(request.deadline) {
-		request.deadline = deadline
-	}
+	request.deadline = time.Now().Add(maxSharedWait)
 	return request, !isSending
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,7 +16,7 @@ func TestReadsThatArriveDuringARequestShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var reads combiner[string, int, []int]
 		send := func(ctx context.Context, items []int) ([]int, error) {
-			time.Sleep(time.Second)
+			time.Sleep(maxSharedWait / 4)
 			return slices.Sorted(slices.Values(items)), ctx.Err()
 		}
 		var readers sync.WaitGroup
@@ -39,5 +40,31 @@ func TestReadsThatArriveDuringARequestShareTheNext(t *testing.T) {
 		readers.Wait()
 		synctest.Wait()
 		assert.Empty(t, reads.next)
+	})
+}
+
+func TestOneDeadConnectionFailsNoRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reads combiner[string, int, []int]
+		var requests atomic.Int32
+		send := func(ctx context.Context, items []int) ([]int, error) {
+			number := requests.Add(1)
+			if number == 1 {
+				<-ctx.Done()
+			}
+			return items, ctx.Err()
+		}
+		var readers sync.WaitGroup
+		for item := range 3 {
+			readers.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), callTimeout)
+				defer cancel()
+				got, err := reads.read(ctx, "a", []int{item}, send)
+				assert.NoError(t, err)
+				assert.Contains(t, got, item)
+			})
+			synctest.Wait()
+		}
+		readers.Wait()
 	})
 }

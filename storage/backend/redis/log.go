@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -32,7 +33,7 @@ func (b *Backend) Head(ctx context.Context, partition int) (backend.Position, er
 			return err
 		}
 		replies, err := b.heads.read(ctx, node, []int{partition}, func(ctx context.Context, partitions []int) (headReplies, error) {
-			return readHeads(ctx, node, partitions), nil
+			return readHeads(ctx, node, partitions)
 		})
 		if err != nil {
 			return err
@@ -44,14 +45,17 @@ func (b *Backend) Head(ctx context.Context, partition int) (backend.Position, er
 }
 
 // readHeads sends the script's text, because a pipeline cannot recover from a script that Redis has forgotten.
-func readHeads(ctx context.Context, node *goredis.Client, partitions []int) headReplies {
+func readHeads(ctx context.Context, node *goredis.Client, partitions []int) (headReplies, error) {
 	var replies headReplies
 	pipeline := node.Pipeline()
 	for _, partition := range partitions {
 		replies[partition] = pipeline.Eval(ctx, headScript, []string{key(partition, headKey)})
 	}
-	_, _ = pipeline.Exec(ctx) // Each reply has its own error.
-	return replies
+	_, err := pipeline.Exec(ctx)
+	if _, isRefusal := errors.AsType[goredis.Error](err); isRefusal {
+		return replies, nil // It may concern only some partitions, and is in their replies.
+	}
+	return replies, err
 }
 
 // Entries implements backend.Log.
