@@ -65,8 +65,10 @@ type progressWriter struct {
 
 func (w *progressWriter) Write(data []byte) (int, error) {
 	written := 0
-	for chunk := range slices.Chunk(data, Chunk) {
-		count, err := w.to.Write(chunk)
+	for written < len(data) {
+		// A piece ends where the next note is due, so that no peer has to take more than a Chunk for it.
+		end := min(written+Chunk-w.unnoted, len(data))
+		count, err := w.to.Write(data[written:end])
 		written += count
 		if err != nil {
 			return written, err
