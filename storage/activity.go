@@ -242,7 +242,8 @@ func addActivity(tx *txn.Tx, name string, ofPool *poolCounts) error {
 			continue
 		}
 		entry.addTo(revision)
-		if isInPoolRecord := revision == pool.GetCurrent() || revision == pool.Candidate(); !isInPoolRecord {
+		isInPoolRecord := revision == pool.GetCurrent() || revision == pool.Candidate()
+		if !isInPoolRecord {
 			tx.Put(schema.RevisionKey(name, revision.GetNumber()), revision)
 		}
 	}

@@ -91,7 +91,8 @@ func (w poolWriter) Apply(ctx context.Context, cluster string, origin Origin, wr
 		a := applier{core: w.core, tx: tx, origin: origin, dryRun: dryRun}
 		written := make([]Written, len(pools))
 		for i, pool := range pools {
-			if written[i], err = a.write(pool, writes[i], digests[i]); err != nil {
+			written[i], err = a.write(pool, writes[i], digests[i])
+			if err != nil {
 				return nil, err
 			}
 			written[i].CreatedCluster = createsCluster
@@ -143,7 +144,7 @@ func prefetchForWrites(tx *txn.Tx, writes []Write, digests []digest.Digest) erro
 		if stored, err := tx.Get(schema.PoolKey(write.Pool)); err == nil && stored == nil {
 			keys = append(keys, schema.DeletedPoolKey(write.Pool))
 		}
-		if records.HasCandidates(tx) {
+		if records.HasGCCandidates(tx) {
 			keys = append(keys, schema.GCCandidateKey(digests[i]))
 		}
 	}

@@ -129,11 +129,11 @@ func (b boots) Report(ctx context.Context, link bootlink.Link, report BootReport
 			return err
 		}
 	}
-	report = report.through(link)
+	report = report.sanitized(link)
 	// This replica may not have heard of the rollout yet, but then the content is not what it knows as current.
 	mayBeCanary := link.Follow && (state.hasCandidate || report.Content != state.current)
 	if mayBeCanary && report.State != BootStarted {
-		if err := b.judge(ctx, link, report); err != nil {
+		if err := b.countOutcome(ctx, link, report); err != nil {
 			return err
 		}
 	}
@@ -151,8 +151,8 @@ func (b boots) limiterOf(link bootlink.Link) *rate.Limiter {
 	return limiter
 }
 
-// through returns the report with what its link says in place of its own claims, and within its limits.
-func (r BootReport) through(link bootlink.Link) BootReport {
+// sanitized returns the report with what its link says in place of its own claims, and within its limits.
+func (r BootReport) sanitized(link bootlink.Link) BootReport {
 	if !link.Follow {
 		r.Content = link.Digest
 	}

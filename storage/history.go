@@ -51,7 +51,8 @@ func (h historyEditor) Rollback(
 			return Written{}, err
 		}
 		if bytes.Equal(old.GetDigest(), pool.GetCurrent().GetDigest()) {
-			if records.AbortRollout(tx, pool, "the pool was rolled back") {
+			if pool.HasRunningRollout() {
+				records.AbortRollout(tx, pool, "the pool was rolled back")
 				records.SavePool(tx, pool, recordv1.Event_KIND_POOL_CHANGED)
 			}
 			return Written{Pool: h.poolOf(pool, tx.Cluster), Unchanged: true}, nil

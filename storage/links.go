@@ -14,7 +14,8 @@ import (
 	"github.com/bootstore/bootstore/storage/internal/records"
 )
 
-// cacheBytesPerPool is about what a pool's content takes in the cache. The links of as many pools are cached.
+// cacheBytesPerPool is about what a pool's content takes in the content cache.
+// The cache of link states has room for as many pools as that one.
 const cacheBytesPerPool = 256
 
 // Links serves and revokes boot links. The caller has checked a link's signature.
@@ -52,9 +53,10 @@ type linkState struct {
 	hasCandidate bool
 }
 
+// stateAfter also remembers the revocations and the running rollout that the event shows.
 func (l *links) stateAfter(id poolID, event *recordv1.Event) linkState {
 	if event.GetHasCandidate() {
-		l.running.add(id)
+		l.runningRollouts.add(id)
 	}
 	return linkState{
 		hasCandidate: event.GetHasCandidate(),
@@ -94,7 +96,7 @@ func (l *links) OnEvent(cluster string, event *recordv1.Event) {
 func (l *links) Reset() { l.states.Reset() }
 
 func (l *links) Fetch(ctx context.Context, link bootlink.Link) (Content, digest.Digest, error) {
-	d, err := l.contentOf(ctx, link)
+	d, err := l.digestOf(ctx, link)
 	if err != nil {
 		return Content{}, d, err
 	}
@@ -116,8 +118,8 @@ func (l *links) Fetch(ctx context.Context, link bootlink.Link) (Content, digest.
 	}
 }
 
-// contentOf returns the digest of what a link serves, unless the link has ended.
-func (l *links) contentOf(ctx context.Context, link bootlink.Link) (digest.Digest, error) {
+// digestOf returns the digest of what a link serves, unless the link has ended.
+func (l *links) digestOf(ctx context.Context, link bootlink.Link) (digest.Digest, error) {
 	state, err := l.check(ctx, link)
 	switch {
 	case err != nil:

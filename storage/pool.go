@@ -112,7 +112,7 @@ func (c *core) poolOf(record records.Pool, cluster *recordv1.Cluster) Pool {
 		pinnedEpoch:        records.PinnedEpoch(record.GetLinks(), record.Digest()),
 	}
 	if record.HasRunningRollout() {
-		c.running.add(poolID{record.Cluster, record.Name})
+		c.runningRollouts.add(poolID{record.Cluster, record.Name})
 	}
 	if source := record.GetSource(); source != nil {
 		pool.Source = &Source{

@@ -67,9 +67,11 @@ func (b *readyBackend) Scan(
 // Commit refuses content while a rotation is due and the header is out of reach.
 // The rotation might finish unseen, and the key that sealed the content would then be retired.
 func (b *readyBackend) Commit(ctx context.Context, commit backend.Commit) error {
-	if err := b.follower.Ready(schema.SystemSpace); err != nil && slices.ContainsFunc(commit.Writes, writesBlob) {
-		if b.header.ActiveKey() != b.header.Keys().Newest() {
-			return err
+	headerErr := b.follower.Ready(schema.SystemSpace)
+	if headerErr != nil && slices.ContainsFunc(commit.Writes, writesBlob) {
+		isRotationDue := b.header.ActiveKey() != b.header.Keys().Newest()
+		if isRotationDue {
+			return headerErr
 		}
 	}
 	return b.Backend.Commit(ctx, commit)

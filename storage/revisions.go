@@ -22,13 +22,13 @@ type RevisionReader interface {
 
 type revisionReader struct{ *core }
 
-func (h revisionReader) List(ctx context.Context, cluster, name string, before uint32, limit int) ([]Revision, error) {
+func (rr revisionReader) List(ctx context.Context, cluster, name string, before uint32, limit int) ([]Revision, error) {
 	if err := names.CheckCluster(cluster, name); err != nil {
 		return nil, err
 	}
 	// If this fails, the list only lacks the last few seconds.
-	_ = h.saveActivity(ctx, cluster, name)
-	return txn.Read(ctx, h.db, cluster, func(r *txn.Reader) ([]Revision, error) {
+	_ = rr.saveActivity(ctx, cluster, name)
+	return txn.Read(ctx, rr.db, cluster, func(r *txn.Reader) ([]Revision, error) {
 		pool, _, err := records.LivePool(r, name)
 		if err != nil {
 			return nil, err
@@ -44,11 +44,11 @@ func (h revisionReader) List(ctx context.Context, cluster, name string, before u
 	})
 }
 
-func (h revisionReader) PoolAt(ctx context.Context, cluster, name string, number uint32) (Pool, error) {
+func (rr revisionReader) PoolAt(ctx context.Context, cluster, name string, number uint32) (Pool, error) {
 	if err := names.CheckCluster(cluster, name); err != nil {
 		return Pool{}, err
 	}
-	return txn.Read(ctx, h.db, cluster, func(r *txn.Reader) (Pool, error) {
+	return txn.Read(ctx, rr.db, cluster, func(r *txn.Reader) (Pool, error) {
 		pool, clusterRecord, err := records.LivePool(r, name)
 		if err != nil {
 			return Pool{}, err
@@ -57,18 +57,18 @@ func (h revisionReader) PoolAt(ctx context.Context, cluster, name string, number
 		if err != nil {
 			return Pool{}, err
 		}
-		return h.poolOf(pool, clusterRecord), nil
+		return rr.poolOf(pool, clusterRecord), nil
 	})
 }
 
-func (h revisionReader) Content(ctx context.Context, cluster, name string, number uint32) (Pool, []byte, error) {
+func (rr revisionReader) Content(ctx context.Context, cluster, name string, number uint32) (Pool, []byte, error) {
 	var pool Pool
 	data, err := blob.RetryIfCollected(func() (_ []byte, err error) {
-		pool, err = h.PoolAt(ctx, cluster, name, number)
+		pool, err = rr.PoolAt(ctx, cluster, name, number)
 		if err != nil {
 			return nil, err
 		}
-		content, err := h.blobs.Get(ctx, cluster, pool.Current.Digest)
+		content, err := rr.blobs.Get(ctx, cluster, pool.Current.Digest)
 		return content.Bytes(), blob.MissingIsDamage(err)
 	})
 	return pool, data, err

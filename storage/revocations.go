@@ -164,7 +164,8 @@ func (k *revocationKeeper) writeBackLinks(
 			if err != nil {
 				return err
 			}
-			if merged := records.WithRevocationsOf(pool.GetLinks(), seen[poolID{cluster, name}]); !proto.Equal(merged, pool.GetLinks()) {
+			merged := records.WithRevocationsOf(pool.GetLinks(), seen[poolID{cluster, name}])
+			if !proto.Equal(merged, pool.GetLinks()) {
 				pool.Links = merged
 				records.SavePool(tx, pool, recordv1.Event_KIND_LINKS_REVOKED)
 			}

@@ -105,8 +105,10 @@ func (r rollouts) Choose(ctx context.Context, link bootlink.Link, bootID string)
 		return link
 	}
 	// A one-time link that has ended must take no place, where it would stay silent.
-	if link.Nonce != 0 && r.useOnce(ctx, link) != nil {
-		return link
+	if link.Nonce != 0 {
+		if err := r.useOnce(ctx, link); err != nil {
+			return link
+		}
 	}
 	machine := slotOf(link, bootID)
 	needsSlot := func(pool records.Pool) bool { return pool.HasFreeSlot() && pool.Slot(machine) == nil }
@@ -123,8 +125,8 @@ func (r rollouts) Choose(ctx context.Context, link bootlink.Link, bootID string)
 	return link
 }
 
-// judge applies the end of a boot to the pool's rollout, if the machine has a place in that.
-func (r rollouts) judge(ctx context.Context, link bootlink.Link, report BootReport) error {
+// countOutcome applies the end of a boot to the pool's rollout, if the machine has a place in that.
+func (r rollouts) countOutcome(ctx context.Context, link bootlink.Link, report BootReport) error {
 	machine := slotOf(link, report.BootID)
 	hasSlot := func(pool records.Pool) bool { return pool.Slot(machine) != nil }
 	_, err := r.updateIf(ctx, poolID{link.Cluster, link.Pool}, hasSlot, func(tx *txn.Tx, pool records.Pool) error {
@@ -150,15 +152,16 @@ func (r rollouts) judge(ctx context.Context, link bootlink.Link, report BootRepo
 
 func (r rollouts) AbortSilent(ctx context.Context) error {
 	var failures []error
+	// With a condition that never holds, updateIf only aborts a rollout that has a silent machine.
 	never := func(records.Pool) bool { return false }
-	for _, id := range r.running.take() {
+	for _, id := range r.runningRollouts.take() {
 		if r.ready(id.cluster) != nil {
-			r.running.add(id)
+			r.runningRollouts.add(id)
 			continue
 		}
 		pool, err := r.updateIf(ctx, id, never, nil)
 		if err != nil || pool.HasRunningRollout() {
-			r.running.add(id)
+			r.runningRollouts.add(id)
 		}
 		failures = append(failures, err)
 	}

@@ -79,11 +79,11 @@ type core struct {
 	blobs    *blob.Store
 	bootLog  *bootlog.Log
 	activity *activityCounter
-	// running holds the pools that this replica has seen with a running rollout.
-	running       poolIDSet
-	grace         time.Duration
-	admit         records.AdmitFunc
-	checkFollower func(kind string, content []byte) error
+	// runningRollouts holds the pools that this replica has seen with a running rollout.
+	runningRollouts poolIDSet
+	grace           time.Duration
+	admit           records.AdmitFunc
+	checkFollower   func(kind string, content []byte) error
 }
 
 func (c *core) graceEnd(tx *txn.Tx) int64 { return tx.Now + c.grace.Milliseconds() }

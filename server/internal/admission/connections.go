@@ -140,7 +140,11 @@ func ConnAt(localAddr any) *Conn {
 
 // Identify notes that a caller has shown a valid token on the connection. The first one owns it.
 func (c *Conn) Identify(caller string) {
-	if c == nil || c.isKnown.Load() || c.isKnown.Swap(true) {
+	if c == nil || c.isKnown.Load() {
+		return
+	}
+	wasKnown := c.isKnown.Swap(true) // Another call on the connection may have been quicker.
+	if wasKnown {
 		return
 	}
 	if surplus := c.connections.move(c, &c.connections.known, caller); surplus != nil {

@@ -101,6 +101,6 @@ func (w *waiter) finish(err error) {
 	w.isFinished = true
 	w.lease.isWaiting = false
 	w.lease.account.waiters--
-	w.lease.transfer.excuse(time.Since(w.since))
+	w.lease.transfer.discountWait(time.Since(w.since))
 	w.result <- err
 }

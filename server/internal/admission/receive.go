@@ -7,7 +7,8 @@ import (
 	"io"
 )
 
-// firstChunk is how much a sender gets for nothing. Each later chunk is at most what it has sent so far.
+// firstChunk is read without adding to the lease, since CallCost covers it.
+// Each later chunk is at most what it has sent so far.
 const firstChunk = 16 << 10
 
 // Receive reads until io.EOF or maxBytes, and adds the bytes to the lease as they come. So a sender

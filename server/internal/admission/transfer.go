@@ -23,8 +23,8 @@ type transfer struct {
 	start, lastProgress time.Time
 }
 
-// excuse takes a wait for the budget off the peer's time.
-func (t *transfer) excuse(wait time.Duration) {
+// discountWait keeps a wait for the budget from counting as the peer's slowness.
+func (t *transfer) discountWait(wait time.Duration) {
 	t.start = t.start.Add(wait)
 	t.lastProgress = t.lastProgress.Add(wait)
 }

@@ -19,6 +19,8 @@ const (
 	// A reply is stalled if its peer takes longer than stallTime for a piece of writeSize.
 	stallTime = 5 * time.Second
 	writeSize = 64 << 10
+	// minWait is how long a connection may wait for its request before a lack of file descriptors can end it.
+	minWait = 100 * time.Millisecond
 )
 
 var errRequestTooLarge = errors.New("the request is too large")
@@ -81,9 +83,6 @@ func (c *connections) dropLongestWaiting() bool {
 	})
 }
 
-// minWait is how long a connection is safe from a lack of file descriptors.
-const minWait = 100 * time.Millisecond
-
 // dropFirstIf closes the first connection of a queue if the condition, which runs under the lock, holds.
 func (c *connections) dropFirstIf(queue *list.List, condition func(first *connection) bool) bool {
 	c.mu.Lock()
@@ -101,10 +100,7 @@ func (c *connections) dropFirstIf(queue *list.List, condition func(first *connec
 
 // startReply notes that a request has arrived. It returns false if too many replies are in progress.
 func (c *connections) startReply(conn net.Conn) bool {
-	if secure, isTLS := conn.(*tls.Conn); isTLS {
-		conn = secure.NetConn()
-	}
-	tracked := conn.(*connection)
+	tracked := withoutTLS(conn).(*connection)
 	if tracked.isReplying {
 		return true // The request came in one read with the one before.
 	}
@@ -120,6 +116,14 @@ func (c *connections) startReply(conn net.Conn) bool {
 	tracked.isReplying = true
 	tracked.moveTo(&c.replying)
 	return true
+}
+
+// withoutTLS returns the connection beneath a TLS one, and any other as it is.
+func withoutTLS(conn net.Conn) net.Conn {
+	if secure, isTLS := conn.(*tls.Conn); isTLS {
+		return secure.NetConn()
+	}
+	return conn
 }
 
 func (c *connection) enter(queue *list.List) {

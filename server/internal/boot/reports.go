@@ -42,8 +42,9 @@ type Chooser interface {
 // respondToReport takes none of the places that replies to fetches have, and keeps no connection open.
 func (s *Server) respondToReport(ctx *fasthttp.RequestCtx, linkText []byte) bootlink.Link {
 	defer ctx.SetConnectionClose()
+	inProgress := s.reportsInProgress.Add(1)
 	defer s.reportsInProgress.Add(-1)
-	if s.reportsInProgress.Add(1) > maxReportsInProgress {
+	if inProgress > maxReportsInProgress {
 		respondWithError(ctx, errdefs.Unavailable)
 		return bootlink.Link{}
 	}
@@ -74,7 +75,7 @@ func (s *Server) report(link bootlink.Link, report storage.BootReport) error {
 	return nil
 }
 
-// queryOf returns nil for a request without a query, which so costs no parsing.
+// queryOf returns nil for a request without a query, which then needs no parsing.
 func queryOf(ctx *fasthttp.RequestCtx) *fasthttp.Args {
 	if bytes.IndexByte(ctx.Request.Header.RequestURI(), '?') < 0 {
 		return nil

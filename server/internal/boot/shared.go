@@ -2,7 +2,6 @@ package boot
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"sync"
 	"time"
@@ -49,7 +48,8 @@ type share struct {
 // loadFunc returns files. It adds to the lease before it brings anything into memory.
 type loadFunc func(ctx context.Context, lease *admission.Lease) ([]file, error)
 
-// open returns the file at an index of a share, and loads the share unless it is in use. The machine must leave the share afterwards.
+// open returns the file at an index of a share, and loads the share unless it is in use.
+// The machine must leave the share afterwards.
 func (s *sharedFiles) open(id shareID, index int, machine net.Conn, load loadFunc) (file, error) {
 	joined, err := s.join(id, machine)
 	if err != nil {
@@ -105,14 +105,14 @@ func (s *share) fill(load loadFunc) {
 	s.lease.BeginTransfer(s)
 }
 
-// retire makes later machines start a new share.
+// retire makes later machines start a new share. The caller holds the mutex of all.
 func (s *share) retire() {
 	if s.all.inUse[s.id] == s {
 		delete(s.all.inUse, s.id)
 	}
 }
 
-// leave does nothing for a nil share.
+// leave ends one request of a machine, and frees the share after the last. It does nothing for a nil share.
 func (s *share) leave(machine net.Conn) {
 	if s == nil {
 		return
@@ -135,10 +135,8 @@ func (s *share) Close() error {
 	defer s.all.mu.Unlock()
 	s.retire()
 	for machine := range s.machines {
-		if secure, isTLS := machine.(*tls.Conn); isTLS {
-			machine = secure.NetConn() // TLS would first try to say goodbye.
-		}
-		_ = machine.Close() // It may have closed by itself.
+		// TLS would first try to send its closing alert, to a peer that does not read.
+		_ = withoutTLS(machine).Close() // It may have closed by itself.
 	}
 	return nil
 }

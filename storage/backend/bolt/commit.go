@@ -51,8 +51,10 @@ func (b *Backend) takePending() []*pendingCommit {
 // flush writes a batch, and gives each commit its outcome. On a full disk or after damage, it tries them one by one.
 func (b *Backend) flush(batch []*pendingCommit) {
 	err := b.write(batch)
-	if errors.Is(err, errLogDamaged) && b.renewLog() == nil {
-		err = b.write(batch)
+	if errors.Is(err, errLogDamaged) {
+		if renewErr := b.renewLog(); renewErr == nil {
+			err = b.write(batch)
+		}
 	}
 	if (isFull(err) || errors.Is(err, errdefs.Damaged)) && len(batch) > 1 {
 		for i := range batch {
@@ -60,7 +62,11 @@ func (b *Backend) flush(batch []*pendingCommit) {
 		}
 		return
 	}
-	for isFull(err) && batch[0].AllowWhenFull && b.reserve.shrink() {
+	for isFull(err) && batch[0].AllowWhenFull {
+		hasShrunk := b.reserve.shrink()
+		if !hasShrunk {
+			break
+		}
 		err = b.write(batch)
 	}
 	for _, commit := range batch {

@@ -45,7 +45,8 @@ func (s *spaceRestorer) mergePools(backup *txn.Reader) error {
 			var finished, added int
 			err := s.step(backup.Context(), records.PoolKeys(poolNames...), func(m *merger) (err error) {
 				before := int(m.tx.Cluster.GetPools())
-				if finished, err = m.mergeSomePools(waiting); err != nil {
+				finished, err = m.mergeSomePools(waiting)
+				if err != nil {
 					return err
 				}
 				added = int(m.tx.Cluster.GetPools()) - before

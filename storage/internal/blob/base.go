@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// maxBases is how many bases a cluster remembers as candidates for new blobs.
+	// maxBases is how many bases a cluster remembers for new blobs to try.
 	maxBases = 32
 	// maxBaseBytes bounds the content that one write compares itself with.
 	maxBaseBytes = 20 << 20
 	// minLikeness is the share of a blob that a base must seem to hold to be worth a trial.
 	minLikeness = 0.2
-	// maxTrials is how many of the likeliest candidates get a real delta.
+	// maxTrials is how many of the likeliest bases get a real delta.
 	maxTrials = 6
 	// closeMatch is the length of a delta that no other base would shorten much.
 	closeMatch = 80
@@ -70,7 +70,7 @@ func (s *Store) putWhole(tx *txn.Tx, d digest.Digest, data []byte, splits uint32
 	return s.putSealed(tx, d, len(data), nil, packFrame(data))
 }
 
-// preferBaseOf makes the base of a pool's previous content the first candidate.
+// preferBaseOf makes the base of a pool's previous content the first to try.
 func preferBaseOf(tx *txn.Tx, previous []byte) error {
 	if previous == nil {
 		return nil
@@ -97,7 +97,7 @@ func hasDigest(d []byte) func(*recordv1.Base) bool {
 	return func(base *recordv1.Base) bool { return bytes.Equal(base.GetDigest(), d) }
 }
 
-// preferBase puts a base first among the cluster's candidates.
+// preferBase puts a base first among those that the cluster remembers.
 func preferBase(tx *txn.Tx, base *recordv1.Base) {
 	forgetBase(tx, base.GetDigest())
 	bases := slices.Insert(tx.Cluster.GetBases(), 0, base)
@@ -108,15 +108,16 @@ func forgetBase(tx *txn.Tx, d []byte) {
 	tx.Cluster.Bases = slices.DeleteFunc(tx.Cluster.GetBases(), hasDigest(d))
 }
 
-type candidate struct {
+// similarBase is a base that seems to hold a part of new content.
+type similarBase struct {
 	record   *recordv1.Base
 	index    *delta.Base
 	likeness float64
 }
 
-// candidates returns the bases that resemble data, the likeliest first.
-func (s *Store) candidates(tx *txn.Tx, data []byte) ([]candidate, error) {
-	var found []candidate
+// similarBases returns the bases that resemble data, the likeliest first.
+func (s *Store) similarBases(tx *txn.Tx, data []byte) ([]similarBase, error) {
+	var found []similarBase
 	bytesLeft := maxBaseBytes
 	for _, record := range tx.Cluster.GetBases() {
 		size := int(record.GetSize())
@@ -132,16 +133,16 @@ func (s *Store) candidates(tx *txn.Tx, data []byte) ([]candidate, error) {
 			return nil, err
 		}
 		if likeness := index.Likeness(data); likeness >= minLikeness {
-			found = append(found, candidate{record: record, index: index, likeness: likeness})
+			found = append(found, similarBase{record: record, index: index, likeness: likeness})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.likeness, a.likeness) })
+	slices.SortStableFunc(found, func(a, b similarBase) int { return cmp.Compare(b.likeness, a.likeness) })
 	return found[:min(len(found), maxTrials)], nil
 }
 
 // indexOf returns a base for comparing. It may come from the cache, since only the winner needs verifying.
 func (s *Store) indexOf(tx *txn.Tx, d digest.Digest) (*delta.Base, error) {
-	if index, ok := txn.Local[verified](tx).bases[d]; ok {
+	if index, ok := txn.Local[verifiedSet](tx).bases[d]; ok {
 		return index, nil
 	}
 	return s.cachedBases(tx.Reader)(d, 0)
@@ -150,7 +151,7 @@ func (s *Store) indexOf(tx *txn.Tx, d digest.Digest) (*delta.Base, error) {
 // bestDelta returns a verified base and the frame of data against it, or nil if no base helps.
 func (s *Store) bestDelta(tx *txn.Tx, data []byte) (*recordv1.Base, []byte, error) {
 	for {
-		found, err := s.candidates(tx, data)
+		found, err := s.similarBases(tx, data)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -187,14 +188,14 @@ func (s *Store) isUsableBase(tx *txn.Tx, d digest.Digest) (bool, error) {
 	return err == nil, err
 }
 
-func shortestDelta(candidates []candidate, data []byte) (best *recordv1.Base, shortest []byte) {
+func shortestDelta(bases []similarBase, data []byte) (best *recordv1.Base, shortest []byte) {
 	limit := len(data) * 3 / 4
-	for _, c := range candidates {
-		body, ok := c.index.Encode(data, limit)
+	for _, base := range bases {
+		body, ok := base.index.Encode(data, limit)
 		if !ok {
 			continue
 		}
-		best, shortest = c.record, body
+		best, shortest = base.record, body
 		if len(body) <= closeMatch {
 			break
 		}

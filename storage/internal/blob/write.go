@@ -33,15 +33,15 @@ func (s *Store) ReadVerified(tx *txn.Tx, d digest.Digest) ([]byte, error) {
 	return s.read(tx.Reader, d, maxChain, s.verifiedBases(tx))
 }
 
-// verified holds the bases that a transaction has written, or has read back and found undamaged.
-type verified struct {
+// verifiedSet holds the bases that a transaction has written, or has read back and found undamaged.
+type verifiedSet struct {
 	bases map[digest.Digest]*delta.Base
 	bytes int
 }
 
 func (s *Store) verifiedBases(tx *txn.Tx) baseLoader {
 	return func(d digest.Digest, depth int) (*delta.Base, error) {
-		if base, ok := txn.Local[verified](tx).bases[d]; ok {
+		if base, ok := txn.Local[verifiedSet](tx).bases[d]; ok {
 			return base, nil
 		}
 		data, err := s.read(tx.Reader, d, depth, s.verifiedBases(tx))
@@ -58,9 +58,9 @@ func (s *Store) markVerified(tx *txn.Tx, d digest.Digest, data []byte) *delta.Ba
 	if !ok {
 		base = delta.NewBase(data)
 	}
-	known := txn.Local[verified](tx)
+	known := txn.Local[verifiedSet](tx)
 	if known.bases == nil || len(known.bases) > 2*maxBases || known.bytes+len(data) > 2*maxBaseBytes {
-		*known = verified{bases: map[digest.Digest]*delta.Base{}}
+		*known = verifiedSet{bases: map[digest.Digest]*delta.Base{}}
 	}
 	known.bases[d] = base
 	known.bytes += len(data)
@@ -69,7 +69,7 @@ func (s *Store) markVerified(tx *txn.Tx, d digest.Digest, data []byte) *delta.Ba
 
 // Remove replaces a blob with a tombstone. No other blob may have it as its base.
 func Remove(tx *txn.Tx, d digest.Digest) {
-	delete(txn.Local[verified](tx).bases, d)
+	delete(txn.Local[verifiedSet](tx).bases, d)
 	forgetBase(tx, d[:])
 	PutTombstone(tx, d)
 	tx.Delete(schema.FrameKey(d))

@@ -77,7 +77,7 @@ func (l *Log) Append(ctx context.Context, cluster string, entries []Entry, ended
 func (l *Log) appendBatch(tx *txn.Tx, batch []Entry) (endings []Entry, err error) {
 	var earlier []backend.Key
 	for _, entry := range batch {
-		known, err := load[recordv1.BootPosition](tx.Reader, schema.BootPositionKey(entry.Pool, entry.Boot.GetKey()))
+		known, err := txn.LoadIfIntact[recordv1.BootPosition](tx.Reader, schema.BootPositionKey(entry.Pool, entry.Boot.GetKey()))
 		if err != nil {
 			return nil, err
 		}
@@ -118,14 +118,14 @@ func (l *Log) appendBatch(tx *txn.Tx, batch []Entry) (endings []Entry, err error
 // appendEntry returns false for a report that says nothing new about how far its boot has got.
 func (l *Log) appendEntry(tx *txn.Tx, log *recordv1.BootLog, entry Entry) (isNew bool, err error) {
 	positionKey := schema.BootPositionKey(entry.Pool, entry.Boot.GetKey())
-	known, err := load[recordv1.BootPosition](tx.Reader, positionKey)
+	known, err := txn.LoadIfIntact[recordv1.BootPosition](tx.Reader, positionKey)
 	if err != nil {
 		return false, err
 	}
 	boot := proto.CloneOf(entry.Boot)
 	if known != nil {
 		earlierKey := schema.BootKey(entry.Pool, known.GetPosition())
-		earlier, err := load[recordv1.Boot](tx.Reader, earlierKey)
+		earlier, err := txn.LoadIfIntact[recordv1.Boot](tx.Reader, earlierKey)
 		if err != nil {
 			return false, err
 		}
@@ -172,7 +172,7 @@ func (l *Log) Read(ctx context.Context, cluster, pool string, span Span, visit f
 			return err
 		}
 		for ; top > bottom; top-- {
-			boot, err := load[recordv1.Boot](r, schema.BootKey(pool, top))
+			boot, err := txn.LoadIfIntact[recordv1.Boot](r, schema.BootKey(pool, top))
 			if err != nil {
 				return err
 			}
@@ -203,22 +203,9 @@ func keysBetween(pool string, after, last uint64) []backend.Key {
 func latestReport(boot *recordv1.Boot) int64 { return max(boot.GetStartTime(), boot.GetEndTime()) }
 
 func loadLog(r *txn.Reader, pool string) (*recordv1.BootLog, error) {
-	log, err := load[recordv1.BootLog](r, schema.BootLogs.Key(pool))
+	log, err := txn.LoadIfIntact[recordv1.BootLog](r, schema.BootLogs.Key(pool))
 	if log == nil || log.GetNewest()-log.GetTrimmed() > Capacity {
 		return &recordv1.BootLog{}, err
 	}
 	return log, nil
-}
-
-// load is txn.Load, but returns nil for a damaged record.
-func load[T any, P interface {
-	*T
-	proto.Message
-}](r *txn.Reader, key backend.Key) (*T, error) {
-	value, err := r.Get(key)
-	if err != nil || value == nil {
-		return nil, err
-	}
-	decoded, _ := txn.Decode[T, P](key, value)
-	return decoded, nil
 }

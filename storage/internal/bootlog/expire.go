@@ -21,7 +21,7 @@ func trim(tx *txn.Tx, pool string, log *recordv1.BootLog, last uint64, keepFrom 
 		return false, err
 	}
 	for _, key := range keys {
-		boot, err := load[recordv1.Boot](tx.Reader, key)
+		boot, err := txn.LoadIfIntact[recordv1.Boot](tx.Reader, key)
 		if err != nil {
 			return false, err
 		}

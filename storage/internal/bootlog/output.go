@@ -70,7 +70,7 @@ func (l *Log) Reseal(ctx context.Context, space string, keyID uint32) error {
 }
 
 func (l *Log) reseal(tx *txn.Tx, key backend.Key) error {
-	boot, err := load[recordv1.Boot](tx.Reader, key)
+	boot, err := txn.LoadIfIntact[recordv1.Boot](tx.Reader, key)
 	if err != nil || boot == nil {
 		return err
 	}

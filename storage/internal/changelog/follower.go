@@ -206,7 +206,8 @@ func (f *Follower) reset() {
 
 // reloadHeaderIfStale keeps the last verdict on the header if the backend is out of reach.
 func (f *Follower) reloadHeaderIfStale(ctx context.Context) error {
-	if !f.headerIsStale.Swap(false) {
+	wasStale := f.headerIsStale.Swap(false)
+	if !wasStale {
 		return nil
 	}
 	err := f.reloadHeader(ctx)

@@ -65,7 +65,8 @@ func (c *Collector) Collect(ctx context.Context, cluster string, skipGrace bool)
 		return 0, nil
 	}
 	removed := 0
-	for mayPostpone := true; ; {
+	mayPostpone := true
+	for {
 		r := &round{Collector: c, cluster: cluster, skipGrace: skipGrace, mayPostpone: mayPostpone}
 		err := r.run(ctx)
 		removed += r.removed

@@ -196,11 +196,15 @@ func (r *round) forUnchanged(
 		changed, err := step(ctx, r.Collector, r.cluster, keys, func(tx *txn.Tx) ([]digest.Digest, error) {
 			var changed []digest.Digest
 			for _, d := range batch {
-				candidate, err := records.LoadCandidate(tx.Reader, d)
+				candidate, err := records.LoadGCCandidate(tx.Reader, d)
 				if err != nil {
 					return nil, err
 				}
-				if candidate != nil && candidate.GetToken() == r.tokens[d] && change(tx, d, candidate) {
+				if candidate == nil || candidate.GetToken() != r.tokens[d] {
+					continue
+				}
+				isChanged := change(tx, d, candidate)
+				if isChanged {
 					changed = append(changed, d)
 				}
 			}

@@ -88,13 +88,13 @@ func (k *Keeper) Reload(ctx context.Context) error {
 		return err
 	}
 	if needsUpdate(header, keys) {
-		return k.record(ctx, keys)
+		return k.recordSecrets(ctx, keys)
 	}
 	k.current.Store(header)
 	return nil
 }
 
-func (k *Keeper) record(ctx context.Context, keys *keyring.Keyring) error {
+func (k *Keeper) recordSecrets(ctx context.Context, keys *keyring.Keyring) error {
 	return k.Edit(ctx, func(stored *recordv1.Header) error {
 		if err := check(stored, keys); err != nil {
 			return err
@@ -168,7 +168,7 @@ func (k *Keeper) Accept(ctx context.Context, keys *keyring.Keyring) error {
 	if !needsUpdate(header, keys) {
 		return nil
 	}
-	return k.record(ctx, keys)
+	return k.recordSecrets(ctx, keys)
 }
 
 // CheckAdmin fails if this replica has heard that its admin token was replaced.

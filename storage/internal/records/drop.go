@@ -43,13 +43,8 @@ func DropRevisions(tx *txn.Tx, pool Pool, newest uint32, keepUntil int64) error 
 
 // loadDropped takes a damaged record for an empty one. Its revisions then stay, but block no deletion.
 func loadDropped(tx *txn.Tx, pool Pool) (*recordv1.DroppedRevisions, error) {
-	key := schema.DroppedRevisionsKey(pool.Name)
-	value, err := tx.Get(key)
-	if err != nil {
-		return nil, err
-	}
-	dropped, _ := txn.Decode[recordv1.DroppedRevisions](key, value)
-	return cmp.Or(dropped, &recordv1.DroppedRevisions{}), nil
+	dropped, err := txn.LoadIfIntact[recordv1.DroppedRevisions](tx.Reader, schema.DroppedRevisionsKey(pool.Name))
+	return cmp.Or(dropped, &recordv1.DroppedRevisions{}), err
 }
 
 // DropHistory is DropRevisions for all revisions of a pool whose record is about to be replaced.

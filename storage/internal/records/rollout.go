@@ -58,14 +58,13 @@ func PromoteRollout(tx *txn.Tx, pool Pool, reason string) error {
 	return makeCurrent(tx, pool, candidate)
 }
 
-// AbortRollout withdraws the candidate, and returns false if no rollout is running.
-func AbortRollout(tx *txn.Tx, pool Pool, reason string) bool {
+// AbortRollout withdraws the candidate, if a rollout is running.
+func AbortRollout(tx *txn.Tx, pool Pool, reason string) {
 	if !pool.HasRunningRollout() {
-		return false
+		return
 	}
 	endRollout(pool, recordv1.Rollout_STATE_ABORTED, reason)
 	tx.Emit(RevisionEvent(recordv1.Event_KIND_ROLLOUT_ABORTED, pool, pool.Candidate()))
-	return true
 }
 
 func endRollout(pool Pool, state recordv1.Rollout_State, reason string) {

@@ -81,7 +81,8 @@ func (r *Reader) checkVersion(version backend.Version) error {
 
 // lookUp returns a key's value if the reader knows it without asking the backend.
 func (r *Reader) lookUp(key backend.Key) (value []byte, known bool) {
-	if value, known = r.overlay[key]; known || r.backend == nil {
+	value, known = r.overlay[key]
+	if known || r.backend == nil {
 		return value, true
 	}
 	value, known = r.fetched[key]

@@ -43,6 +43,16 @@ func LoadOrEmpty[T any, P record[T]](r *Reader, key backend.Key) (*T, error) {
 	return Decode[T, P](key, value)
 }
 
+// LoadIfIntact is Load, but takes a damaged record for a missing one.
+func LoadIfIntact[T any, P record[T]](r *Reader, key backend.Key) (*T, error) {
+	value, err := r.Get(key)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	decoded, _ := Decode[T, P](key, value)
+	return decoded, nil
+}
+
 // Decoding adapts a visitor of records for Reader.Scan or DB.Stream, which then fail on a damaged record.
 func Decoding[T any, P record[T]](table *schema.Table, visit func(name string, record *T)) func(string, []byte) error {
 	return func(name string, value []byte) error {

@@ -18,12 +18,8 @@ import (
 	"github.com/bootstore/bootstore/storage/internal/txn"
 )
 
-const (
-	// poolsPerStep allows for the several records that a pool's deletion touches.
-	poolsPerStep = txn.StepSize / 4
-	// sweepsPerStep allows for the two reads from the backend that each pool's sweep needs.
-	sweepsPerStep = 50
-)
+// poolsPerStep allows for the several records that a pool's deletion touches.
+const poolsPerStep = txn.StepSize / 4
 
 // errOvertaken ends a deletion that another replica has finished.
 var errOvertaken = errors.New("the deletion is already finished")
@@ -214,71 +210,4 @@ func (c *Collector) revokeTokens(ctx context.Context, cluster string, deletion u
 		}
 	}
 	return nil
-}
-
-// sweep deletes the records of all dropped revisions.
-func (c *Collector) sweep(ctx context.Context, cluster string) error {
-	waiting, err := c.streamNames(ctx, cluster, schema.DroppedRevisions)
-	if err != nil {
-		return err
-	}
-	for len(waiting) > 0 {
-		batch := waiting[:min(len(waiting), sweepsPerStep)]
-		keys := append(records.PoolKeys(batch...), schema.KeysOf(batch, schema.DroppedRevisionsKey)...)
-		finished, err := step(ctx, c, cluster, keys, func(tx *txn.Tx) (int, error) { return sweepPools(tx, batch) })
-		if err != nil {
-			return err
-		}
-		waiting = waiting[finished:]
-	}
-	return nil
-}
-
-// sweepPools sweeps pools until the step is full, and returns how many of them are finished.
-func sweepPools(tx *txn.Tx, poolNames []string) (int, error) {
-	room := txn.StepSize
-	for i, name := range poolNames {
-		pool, err := records.LoadPool(tx.Reader, name)
-		if err != nil {
-			return 0, err
-		}
-		swept, isDone, err := records.Sweep(tx, pool, room)
-		if err != nil || !isDone {
-			return i, err
-		}
-		room -= swept
-	}
-	return len(poolNames), nil
-}
-
-// moveTombstones moves the tombstones of format 1 out of the pools table, where they slow down every list.
-func (c *Collector) moveTombstones(ctx context.Context, cluster string) error {
-	var deleted []string
-	err := c.DB.Stream(ctx, cluster, schema.Pools, txn.Decoding(schema.Pools, func(name string, pool *recordv1.Pool) {
-		if pool.GetCurrent() == nil {
-			deleted = append(deleted, name)
-		}
-	}))
-	if err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(deleted, poolsPerStep) {
-		err := c.write(ctx, cluster, records.PoolKeys(batch...), func(tx *txn.Tx) error {
-			for _, name := range batch {
-				pool, err := records.LoadPool(tx.Reader, name)
-				if err != nil {
-					return err
-				}
-				records.SavePoolQuietly(tx, pool)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return c.write(ctx, cluster, nil, func(tx *txn.Tx) error {
-		tx.Cluster.TombstonesMoved = true
-		return nil
-	})
 }
