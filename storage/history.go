@@ -95,7 +95,7 @@ func (h historyEditor) Prune(ctx context.Context, target Target, keep uint32, dr
 	if keep == 0 {
 		return Pruned{}, errdefs.Invalid.Errorf("say how many revisions to keep: at least 1")
 	}
-	// If this fails, the reply only lacks the fetches of the last few seconds.
+	// If this fails, the reply only lacks the fetches that are not saved yet.
 	_ = h.saveActivity(ctx, target.Cluster, target.Pool)
 	options := txn.Options{AllowWhenFull: true}
 	return updatePool(ctx, h.db, target, options, func(tx *txn.Tx, pool records.Pool) (Pruned, error) {

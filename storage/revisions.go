@@ -26,7 +26,7 @@ func (rr revisionReader) List(ctx context.Context, cluster, name string, before 
 	if err := names.CheckCluster(cluster, name); err != nil {
 		return nil, err
 	}
-	// If this fails, the list only lacks the last few seconds.
+	// If this fails, the list only lacks the fetches that are not saved yet.
 	_ = rr.saveActivity(ctx, cluster, name)
 	return txn.Read(ctx, rr.db, cluster, func(r *txn.Reader) ([]Revision, error) {
 		pool, _, err := records.LivePool(r, name)

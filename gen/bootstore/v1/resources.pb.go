@@ -551,7 +551,7 @@ type Pool struct {
 	Unchanged *bool `protobuf:"varint,12,opt,name=unchanged,proto3,oneof" json:"unchanged,omitempty"`
 	// Where an adopted pool comes from.
 	Source *Source `protobuf:"bytes,13,opt,name=source,proto3" json:"source,omitempty"`
-	// How often machines have fetched the pool. Other replicas' fetches show within seconds.
+	// How often machines have fetched the pool. Other replicas' fetches can take seconds to minutes to show.
 	FetchCount uint32 `protobuf:"varint,14,opt,name=fetch_count,json=fetchCount,proto3" json:"fetch_count,omitempty"`
 	// When a machine last did.
 	LastFetchTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
@@ -1314,7 +1314,7 @@ type Revision struct {
 	RollbackOf uint32 `protobuf:"varint,7,opt,name=rollback_of,json=rollbackOf,proto3" json:"rollback_of,omitempty"`
 	// How its boots ended. Boots count for the newest revision that has their content.
 	Boots *BootCounts `protobuf:"bytes,8,opt,name=boots,proto3" json:"boots,omitempty"`
-	// How often machines have fetched it. Other replicas' fetches show within seconds.
+	// How often machines have fetched it. Other replicas' fetches can take seconds to minutes to show.
 	FetchCount uint32 `protobuf:"varint,9,opt,name=fetch_count,json=fetchCount,proto3" json:"fetch_count,omitempty"`
 	// When a machine last did.
 	LastFetchTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=last_fetch_time,json=lastFetchTime,proto3" json:"last_fetch_time,omitempty"`
