@@ -68,7 +68,8 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		"server: {resources: {limits: {cpu: 1}}}":                 "cpu",
 		"gardener: {tokenAudience: a}":                            "needs an issuer with that audience",
 
-		"server: {auth: {issuers: [{url: a, audience: b, jwksFile: c}]}}":                                           "not in server.auth.files",
+		"server: {auth: {issuers: [{url: a, audience: b, jwksFile: c}]}}": "not in server.auth.files",
+
 		"server: {auth: {issuers: [{url: a, audience: b, rules: [{claims: {id: 1}, role: read, clusters: [a]}]}]}}": "claims/id",
 	} {
 		assert.Contains(t, seed.Helm(t, values).Run(t).Stderr, cause)

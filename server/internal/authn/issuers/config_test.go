@@ -50,7 +50,7 @@ func TestAFaultyFileIsRefusedWithItsCause(t *testing.T) {
 		withRule("claims: {sub: a}, clusters: [a]"):                     "not view, read, write or admin",
 	} {
 		_, err := load(t, text)
-		assert.ErrorContains(t, err, cause, text) //nolint:testifylint // The other rows still tell something.
+		assert.ErrorContains(t, err, cause, text)
 	}
 }
 
