@@ -38,7 +38,10 @@ func Create(path string) (*Keyring, error) {
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s exists, and replacing it would make its store unreadable: %w", path, fs.ErrExist)
 	}
-	return keys, err
+	if err != nil {
+		return nil, err
+	}
+	return keys, nil
 }
 
 // Save replaces a key file.
@@ -89,17 +92,25 @@ func Parse(text string) (*Keyring, error) {
 	if len(keys.Masters) == 0 || keys.Link == nil || keys.Token == nil || keys.Admin == nil {
 		return nil, errors.New("it lacks one of the lines master-N, link, token and admin")
 	}
-	replaceable := map[string]*Secret{"link": keys.Link, "admin": keys.Admin}
+	if err := keys.setLineages(lineages); err != nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+// setLineages tells each named secret which ones it has replaced.
+func (k *Keyring) setLineages(lineages map[string][]byte) error {
+	replaceable := map[string]*Secret{"link": k.Link, "admin": k.Admin}
 	for name, lineage := range lineages {
 		secret := replaceable[name]
 		if secret == nil {
-			return nil, errors.New("a line has an unknown name")
+			return errors.New("a line has an unknown name")
 		}
 		if !secret.setLineage(lineage) {
-			return nil, fmt.Errorf("one of the lines %q and %q was changed", name, name+lineageSuffix)
+			return fmt.Errorf("one of the lines %q and %q was changed", name, name+lineageSuffix)
 		}
 	}
-	return keys, nil
+	return nil
 }
 
 // add stores a secret under its name in the key file. It returns false if the name is unknown or taken.

@@ -17,7 +17,8 @@ const secretSize = 32
 
 // Secret is 32 random bytes that authenticate messages.
 type Secret struct {
-	raw      []byte
+	raw []byte
+	// replaced holds the fingerprints that Replaced returns.
 	replaced [][]byte
 	// macs holds keyed HMAC states, so that checking a link does not have to set one up.
 	macs sync.Pool

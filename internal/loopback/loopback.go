@@ -6,5 +6,8 @@ import "net"
 // IsAddress reports whether a HOST:PORT is a loopback address. It looks up no names.
 func IsAddress(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
+	return IsHost(host)
 }
+
+// IsHost is IsAddress for a host without a port or brackets.
+func IsHost(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -18,7 +18,9 @@ const MachineNameKey = "MACHINE_NAME"
 const (
 	maxKeys      = 64
 	maxValueSize = 16 << 10
-	keyPattern   = `[A-Za-z_][A-Za-z0-9_]{0,63}`
+	// maxSpellingSize is more than the size of any placeholder.
+	maxSpellingSize = 80
+	keyPattern      = `[A-Za-z_][A-Za-z0-9_]{0,63}`
 )
 
 var (
@@ -70,7 +72,7 @@ func FindAny(data []byte) Set {
 			if index < 0 {
 				break
 			}
-			match := keyInBrackets.Find(rest[index:min(len(rest), index+80)])
+			match := keyInBrackets.Find(rest[index:min(len(rest), index+maxSpellingSize)])
 			if match != nil && !slices.Contains(found, string(match)) {
 				found = append(found, string(match))
 			}
@@ -84,6 +86,7 @@ func FindAny(data []byte) Set {
 // It leaves out what may be a shell's `cat <<EOF>>file`, which shows by a line that ends the here-document.
 func FindLikely(data []byte) Set {
 	found := Find(data)
+	// others has the spelling of each key that does not end a here-document.
 	others := map[string]string{}
 	for _, spelling := range FindAny(data) {
 		key, isPlain := strings.CutPrefix(strings.TrimSuffix(spelling, ">>"), "<<")

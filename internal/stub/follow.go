@@ -3,18 +3,19 @@ package stub
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/url"
 
 	"github.com/bootstore/bootstore/internal/errdefs"
+	"github.com/bootstore/bootstore/internal/loopback"
 	"github.com/bootstore/bootstore/internal/userdata"
 )
 
 // FollowerKind describes the following stub that MakeFor makes of the same arguments. Pools store the result.
 func FollowerKind(target Target, payload []byte, source Source) (string, error) {
-	needs, err := userdata.NeedsOf(newRequest(target, payload, source))
+	format := userdata.Detect(payload)
+	needs, err := userdata.NeedsOf(newRequest(target, format, payload, source))
 	if err != nil {
-		return "", noStubError(userdata.Detect(payload), err)
+		return "", noStubError(format, err)
 	}
 	kind, err := json.Marshal(needs)
 	return string(kind), err
@@ -35,8 +36,7 @@ func checkFollowURL(link string) error {
 	if err != nil {
 		return errdefs.Invalid.Errorf("the boot URL is not valid") // The parser's error would quote the link.
 	}
-	host := parsed.Hostname()
-	if parsed.Scheme == "https" || host == "localhost" || net.ParseIP(host).IsLoopback() {
+	if parsed.Scheme == "https" || loopback.IsHost(parsed.Hostname()) {
 		return nil
 	}
 	return errdefs.Refused.Errorf("a following stub holds no digest, so it needs an https boot URL: set the server's --boot-url")

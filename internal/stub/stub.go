@@ -6,7 +6,6 @@
 package stub
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -46,7 +45,7 @@ func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 	if err := checkRequest(target, format, payload, source); err != nil {
 		return nil, err
 	}
-	request := newRequest(target, payload, source)
+	request := newRequest(target, format, payload, source)
 	stub, err := format.Stub(request)
 	if err != nil {
 		return nil, noStubError(format, err)
@@ -65,10 +64,18 @@ func MakeFor(target Target, payload []byte, source Source) ([]byte, error) {
 	return stub, nil
 }
 
-func newRequest(target Target, payload []byte, source Source) userdata.StubRequest {
+// spellingsOf returns the placeholders that a value fills in. Only Ignition has them inside URLs.
+func spellingsOf(value placeholder.Value, format userdata.Format) placeholder.Set {
+	if format == userdata.Ignition {
+		return placeholder.Set{value.Plain(), value.Encoded()}
+	}
+	return placeholder.Set{value.Plain()}
+}
+
+func newRequest(target Target, format userdata.Format, payload []byte, source Source) userdata.StubRequest {
 	hasValue := func(spelling string) bool {
 		return slices.ContainsFunc(target.Values, func(value placeholder.Value) bool {
-			return spelling == value.Plain() || spelling == value.Encoded() && userdata.Detect(payload) == userdata.Ignition
+			return slices.Contains(spellingsOf(value, format), spelling)
 		})
 	}
 	return userdata.StubRequest{
@@ -92,8 +99,7 @@ func checkRequest(target Target, format userdata.Format, payload []byte, source 
 		return checkFollowURL(source.URL)
 	}
 	for _, value := range target.Values {
-		isUsed := bytes.Contains(payload, []byte(value.Plain())) ||
-			format == userdata.Ignition && bytes.Contains(payload, []byte(value.Encoded()))
+		isUsed := spellingsOf(value, format).Count(payload) > 0
 		if !isUsed && value.Key != placeholder.MachineNameKey {
 			return errdefs.Invalid.Errorf("the payload has no %s to fill in", value.Plain())
 		}

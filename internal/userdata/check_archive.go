@@ -27,23 +27,20 @@ func (at place) readArchiveParts(root *yaml.Node) []archivePart {
 	var parts []archivePart
 	// Aliases can repeat one large node countless times.
 	seen := map[*yaml.Node]bool{}
-	isRepeated := func(node *yaml.Node) bool {
-		repeated := seen[node]
-		seen[node] = true
-		return repeated
-	}
 	for i, entry := range root.Content {
 		if !at.inPart(i+1, noLine).admitPart() {
 			break
 		}
 		entry = resolveAlias(entry)
-		if isRepeated(entry) {
+		if seen[entry] {
 			continue
 		}
+		seen[entry] = true
 		mediaType, content := at.readArchivePart(entry, i+1)
-		if content == nil || content != entry && isRepeated(content) {
+		if content == nil || content != entry && seen[content] {
 			continue
 		}
+		seen[content] = true
 		firstLine := noLine
 		if content.Style == yaml.LiteralStyle {
 			firstLine = content.Line + 1
@@ -61,7 +58,7 @@ func (at place) readArchivePart(entry *yaml.Node, number int) (mediaType string,
 			return "", nil
 		}
 		if given := valueOf(entry, "type"); given != nil && typeOf(given) != yamlNull {
-			mediaType = bareMediaType(given.Value[:min(len(given.Value), maxPreambleSize)])
+			mediaType = bareMediaType(given.Value[:min(len(given.Value), maxHeadSize)])
 		}
 		content = valueOf(entry, "content")
 	}

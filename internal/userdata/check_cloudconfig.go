@@ -13,7 +13,7 @@ import (
 var cloudConfigRoot = yamlRoot{kind: yaml.MappingNode, description: "a mapping of keys to values"}
 
 func checkCloudConfig(at place, text []byte) {
-	at.warnOfIdleJinjaHeader(text)
+	at.warnOfIgnoredJinjaHeader(text)
 	at.parseYAML(cloudConfigRoot, text, func(root *yaml.Node) {
 		walk := ruleWalk{at: at, seen: map[ruleUse]bool{}}
 		walk.checkKeys(root, cloudConfigRule(), "")
@@ -30,8 +30,8 @@ type rule struct {
 	needsKey string
 	// hyphensAreUnderscores says that cloud-init takes the one for the other in these keys.
 	hyphensAreUnderscores bool
-	// judge, if set, returns what is wrong with a scalar of a right type, or "".
-	judge func(value *yaml.Node) string
+	// faultOf, if set, returns what is wrong with a scalar of a right type, or "".
+	faultOf func(value *yaml.Node) string
 }
 
 // ruleWalk compares a cloud-config with the rules.
@@ -69,8 +69,8 @@ func (w ruleWalk) check(node *yaml.Node, expected *rule, name string) {
 		}
 	case actual == yamlMapping && expected.keys != nil:
 		w.checkKeys(node, expected, name)
-	case expected.judge != nil:
-		if fault := expected.judge(node); fault != "" {
+	case expected.faultOf != nil:
+		if fault := expected.faultOf(node); fault != "" {
 			w.at.warn(node.Line, "%s %s", name, fault)
 		}
 	}

@@ -15,15 +15,15 @@ var cloudConfigRule = sync.OnceValue(func() *rule {
 	text := &rule{types: yamlText}
 	texts := &rule{types: yamlList, items: text}
 	mapping := &rule{types: yamlMapping}
-	boolean := &rule{types: yamlBoolean | yamlText | yamlNumber, judge: judgeBoolean}
+	boolean := &rule{types: yamlBoolean | yamlText | yamlNumber, faultOf: faultOfBoolean}
 	words := &rule{types: yamlList, items: &rule{types: yamlScalar}}
 
 	file := &rule{types: yamlMapping, needsKey: "path"}
 	file.allow(text, "path content owner")
 	file.allow(boolean, "append defer")
 	file.allow(mapping, "source")
-	file.allow(&rule{types: yamlText | yamlNumber | yamlNull, judge: judgePermissions}, "permissions")
-	file.allow(&rule{types: yamlText | yamlNull, judge: judgeEncoding}, "encoding")
+	file.allow(&rule{types: yamlText | yamlNumber | yamlNull, faultOf: faultOfPermissions}, "permissions")
+	file.allow(&rule{types: yamlText | yamlNull, faultOf: faultOfEncoding}, "encoding")
 
 	user := &rule{types: yamlText | yamlList | yamlMapping, hyphensAreUnderscores: true}
 	user.allow(text, "name shell homedir")
@@ -86,14 +86,14 @@ func isOneOf(value *yaml.Node, words string) bool {
 		slices.Contains(strings.Fields(words), strings.ToLower(strings.TrimSpace(value.Value)))
 }
 
-func judgeBoolean(value *yaml.Node) string {
+func faultOfBoolean(value *yaml.Node) string {
 	if isOneOf(value, "true false yes no on off 1 0") {
 		return ""
 	}
 	return "must be true or false"
 }
 
-func judgeEncoding(value *yaml.Node) string {
+func faultOfEncoding(value *yaml.Node) string {
 	if value.Value == "" || typeOf(value) == yamlNull ||
 		isOneOf(value, "b64 base64 gz gzip gz+b64 gz+base64 gzip+b64 gzip+base64 text/plain") {
 		return ""
@@ -107,7 +107,7 @@ var (
 	octalMode   = regexp.MustCompile(`^\s*(0[oO])?[0-7]+\s*$`)
 )
 
-func judgePermissions(value *yaml.Node) string {
+func faultOfPermissions(value *yaml.Node) string {
 	if typeOf(value) == yamlNumber && decimalMode.MatchString(value.Value) {
 		return "is read as a decimal number: put it in quotes, with a leading zero"
 	}

@@ -11,10 +11,7 @@ import (
 	"github.com/bootstore/bootstore/internal/placeholder"
 )
 
-var (
-	errPayloadUnpacksTooLarge = fmt.Errorf("it unpacks to more than %d MiB", limits.Payload>>20)
-	errBatchUnpacksTooLarge   = fmt.Errorf("the payloads of this write unpack to more than %d MiB", maxBatchUnpacked>>20)
-)
+var errBatchUnpacksTooLarge = fmt.Errorf("the payloads of this write unpack to more than %d MiB", maxBatchUnpacked>>20)
 
 func checkGzip(at place, packed []byte) {
 	at, content, ok := at.unpack(packed)

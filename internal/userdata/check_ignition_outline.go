@@ -115,6 +115,6 @@ func (o *ignitionOutline) shorten(header, url []byte) []byte {
 			o.fileNumbers[hash] = number
 		}
 	}
-	quoted, _ := json.Marshal(fmt.Sprintf("%s,%04x", head(header, maxPreambleSize), number)) // A string cannot fail.
+	quoted, _ := json.Marshal(fmt.Sprintf("%s,%04x", head(header, maxHeadSize), number)) // A string cannot fail.
 	return quoted
 }

@@ -104,9 +104,8 @@ func (at place) checkMultipart(contentType string, body []byte, depth int) {
 func cutAtBoundary(text, boundary []byte) (before, after []byte, isLast bool) {
 	offset := 0
 	for line := range bytes.Lines(text) {
-		suffix, found := bytes.CutPrefix(bytes.TrimRight(line, " \t\r\n"), boundary)
-		if found && (len(suffix) == 0 || string(suffix) == "--") {
-			return text[:offset], text[offset+len(line):], len(suffix) > 0
+		if isBoundary, isClosing := readBoundary(line, boundary); isBoundary {
+			return text[:offset], text[offset+len(line):], isClosing
 		}
 		offset += len(line)
 	}

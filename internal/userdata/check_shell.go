@@ -37,9 +37,9 @@ var windowsScriptStart = regexp.MustCompile(`(?i)^\x{feff}?\s*(#ps1|rem\s+cmd|<(
 // checkScript checks a text that cloud-init writes to a file and executes.
 func checkScript(at place, script []byte) {
 	if bytes.HasPrefix(script, []byte("#!")) {
-		at.warnOfIdleJinjaHeader(script)
+		at.warnOfIgnoredJinjaHeader(script)
 		checkShellSyntax(at, script, interpreterName(script))
-	} else if !windowsScriptStart.Match(head(script, maxPreambleSize)) {
+	} else if !windowsScriptStart.Match(head(script, maxHeadSize)) {
 		at.refuse(1, "a script must have `#!` as its very first bytes, such as `#!/bin/sh`, or it cannot be executed")
 	}
 }
@@ -57,7 +57,7 @@ func checkBoothook(at place, text []byte) {
 
 // interpreterName returns the name of the program on the `#!` line, also from behind env.
 func interpreterName(script []byte) string {
-	line, _, _ := bytes.Cut(head(script[len("#!"):], maxPreambleSize), []byte("\n"))
+	line, _, _ := bytes.Cut(head(script[len("#!"):], maxHeadSize), []byte("\n"))
 	for word := range strings.FieldsSeq(string(line)) {
 		name := path.Base(word)
 		if name != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/bootstore/bootstore/internal/spelling"
 )
@@ -18,7 +17,7 @@ func checkUnknown(at place, text []byte) {
 		at.refuse(noLine, "the content is empty, but for white space")
 		return
 	}
-	start := head(text, maxPreambleSize)
+	start := head(text, maxHeadSize)
 	if bytes.Contains(bytes.ToLower(start), []byte("mime-version:")) && hasMultipartHeader(start) {
 		checkMIME(at, text) // cloud-init is content with a MIME-Version in the header of a part.
 		return
@@ -47,28 +46,12 @@ func (at place) refuseNearMiss(text []byte) bool {
 
 // hidingByteOrderMark finds a mark where Clean cannot remove it, such as inside gzip.
 func hidingByteOrderMark(text []byte) string {
-	hidden := definitionOf(decodeByteOrderMark(head(text, maxPreambleSize)))
+	hidden := definitionOf(decodeByteOrderMark(head(text, maxHeadSize)))
 	if IsASCII(head(text, 1)) || !hidden.readByCloudInit {
 		return ""
 	}
 	return "the " + string(hidden.name) + " content starts with a byte order mark, " +
 		"so cloud-init would ignore it: save it as UTF-8 without one"
-}
-
-func hidingPreamble(text []byte) string {
-	text = bytes.TrimLeft(text, whiteSpace)
-	for _, preamble := range preambles {
-		match := preamble.pattern.Find(head(text, maxPreambleSize))
-		if match == nil {
-			continue
-		}
-		hidden := definitionOf(text[len(match):])
-		if slices.Contains(hidden.hiddenBy, preamble) {
-			return preamble.description + " stands above the " + string(hidden.name) +
-				" content, so no machine would run it: remove that"
-		}
-	}
-	return ""
 }
 
 var (
@@ -91,7 +74,7 @@ var (
 )
 
 func mistypedHeader(text []byte) string {
-	if ofAnotherClient.Match(head(text, maxPreambleSize)) {
+	if ofAnotherClient.Match(head(text, maxHeadSize)) {
 		return ""
 	}
 	const invisible = "\u00a0\u200b" // They come along when text is copied from a web page.
@@ -117,15 +100,10 @@ func mistypedHeader(text []byte) string {
 	return "the first line is mistyped, so no machine would run the content: it must start with exactly `" + header + "`"
 }
 
-func hasMultipartHeader(text []byte) bool {
-	header, _ := splitHeader(text)
-	return strings.HasPrefix(bareMediaType(header.get("content-type")), "multipart/")
-}
-
 var indentedMIMEHeader = regexp.MustCompile(`(?i)^\s*mime-version:.*\n[ \t]+content-type:\s*multipart/`)
 
 func brokenMIMEHeader(text []byte) string {
-	start := head(text, maxPreambleSize)
+	start := head(text, maxHeadSize)
 	if indentedMIMEHeader.Match(start) {
 		return "the MIME message is indented, so cloud-init would find no part: start each line at the margin"
 	}
@@ -152,13 +130,13 @@ var (
 	yamlStart = regexp.MustCompile(`^(\s*(#.*|---.*|%YAML.*)\n)*\s*[\w-]+:(\s|$)`)
 )
 
-// yamlWindow is how much of a text yamlWithoutHeader reads.
-const yamlWindow = 16 << 10
+// maxSampleSize is how much of a text is read to guess what it was meant to be.
+const maxSampleSize = 16 << 10
 
 // yamlWithoutHeader goes by top-level keys. Talos, Kubernetes and others have YAML of their own, which must pass.
 func yamlWithoutHeader(text []byte) string {
-	text = head(text, yamlWindow)
-	if !yamlStart.Match(head(text, maxPreambleSize)) {
+	text = head(text, maxSampleSize)
+	if !yamlStart.Match(head(text, maxHeadSize)) {
 		return ""
 	}
 	var all, ofCloudInit, ofIgnition int
@@ -189,7 +167,7 @@ func yamlWithoutHeader(text []byte) string {
 func wrappedInBase64(text []byte) string {
 	decoder := base64.NewDecoder(base64.StdEncoding, bytes.NewReader(bytes.Trim(text, whiteSpace)))
 	// The start shows the format. The rest need only be valid.
-	start, err := io.ReadAll(io.LimitReader(decoder, yamlWindow))
+	start, err := io.ReadAll(io.LimitReader(decoder, maxSampleSize))
 	if err != nil {
 		return ""
 	}

@@ -57,7 +57,7 @@ func (r yamlRoot) findStrictFault(text []byte) error {
 		"broken YAML: cloud-init allows a tab only in quotes, in a block (`|`) or in a comment")
 }
 
-// nextLineWithTab is needed because the parser may name the line on which the enclosing value starts.
+// nextLineWithTab finds the tab itself, since the parser may name the line on which the enclosing value starts.
 func nextLineWithTab(text []byte, from int) int {
 	number := 0
 	for line := range bytes.Lines(text) {

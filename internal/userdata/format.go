@@ -74,10 +74,8 @@ func Detect(data []byte) Format { return definitionOf(data).name }
 func definitionOf(data []byte) *definition {
 	text := bytes.TrimLeft(data, whiteSpace)
 	for _, format := range formats {
-		for _, prefix := range format.prefixes {
-			if hasPrefixInAnyCase(text, prefix) {
-				return format
-			}
+		if startsWithAny(text, format.prefixes) {
+			return format
 		}
 		if format.detect != nil && format.detect(data) {
 			return format
@@ -85,21 +83,4 @@ func definitionOf(data []byte) *definition {
 	}
 	// The list ends with unknownFormat, which has no way of detection of its own.
 	return formats[len(formats)-1]
-}
-
-// hasPrefixInAnyCase needs a prefix that is lower-case ASCII.
-func hasPrefixInAnyCase(text []byte, prefix string) bool {
-	if len(text) < len(prefix) {
-		return false
-	}
-	for i := range len(prefix) {
-		c := text[i]
-		if c >= 'A' && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		if c != prefix[i] {
-			return false
-		}
-	}
-	return true
 }

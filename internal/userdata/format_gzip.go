@@ -22,7 +22,10 @@ var gzipFormat = &definition{
 	stubParses: true,
 }
 
-var errUnpacksTooLarge = errors.New("it unpacks to too much")
+var (
+	errPastUnpackLimit        = errors.New("it unpacks to too much")
+	errPayloadUnpacksTooLarge = fmt.Errorf("it unpacks to more than %d MiB", limits.Payload>>20)
+)
 
 func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b, 8}) }
 
@@ -31,12 +34,13 @@ func withoutGzip(payload []byte) ([]byte, error) {
 		return payload, nil
 	}
 	content, err := gunzip(payload, limits.Payload)
-	if errors.Is(err, errUnpacksTooLarge) {
-		return nil, fmt.Errorf("it unpacks to more than %d MiB", limits.Payload>>20)
+	if errors.Is(err, errPastUnpackLimit) {
+		return nil, errPayloadUnpacksTooLarge
 	}
 	return content, err
 }
 
+// gunzip fails with errPastUnpackLimit if the content has more than limit bytes.
 func gunzip(packed []byte, limit int) ([]byte, error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
@@ -47,7 +51,7 @@ func gunzip(packed []byte, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("its gzip is broken: %w", err)
 	}
 	if len(data) > limit {
-		return nil, errUnpacksTooLarge
+		return nil, errPastUnpackLimit
 	}
 	return data, nil
 }

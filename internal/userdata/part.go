@@ -1,7 +1,7 @@
 package userdata
 
 // A stub fetches the parts of a payload by number. Part 0 is Unpacked, and the later ones are Parts. Stubs hold
-// these numbers and the parts' digests, so nothing in this file or in part_*.go may ever give other bytes.
+// these numbers and the parts' digests, so this file, part_*.go and what they call must never give other bytes.
 
 import (
 	"bytes"
@@ -44,12 +44,9 @@ func unpack(payload []byte) ([]byte, error) {
 	return content, nil
 }
 
-// scriptMediaType is the media type of a script, and the start of the types of its per-boot variants.
-const scriptMediaType = "text/x-shellscript"
-
 // isRunnableScript reports whether a part is a script that the kernel can run.
 func isRunnableScript(mediaType string, content []byte) bool {
-	return strings.HasPrefix(mediaType, scriptMediaType) && bytes.HasPrefix(content, []byte("#!"))
+	return strings.HasPrefix(mediaType, shellType) && bytes.HasPrefix(content, []byte("#!"))
 }
 
 // asCloudInitWritesIt returns a script with the line ends that cloud-init gives it.

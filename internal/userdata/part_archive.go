@@ -28,7 +28,7 @@ func archiveScripts(data []byte) ([][]byte, error) {
 // readArchiveEntry returns a part's type and content. A part without a type may be a script.
 // The content is nil if the part has none, or if it merges in keys from elsewhere.
 func readArchiveEntry(entry *yaml.Node) (mediaType string, content *yaml.Node) {
-	mediaType = scriptMediaType
+	mediaType = shellType
 	if entry.Kind != yaml.MappingNode {
 		return mediaType, entry
 	}

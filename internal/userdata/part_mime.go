@@ -56,8 +56,8 @@ func (n *mimeNode) decodedBody() []byte {
 // script returns a leaf as cloud-init would write it to disk, or nil if it is no script.
 func (n *mimeNode) script() []byte {
 	mediaType := n.mediaType
-	if mediaType == "text/plain" {
-		mediaType = scriptMediaType // cloud-init goes by the first line of such a part.
+	if mediaType == plainType {
+		mediaType = shellType // cloud-init goes by the first line of such a part.
 	}
 	content := n.decodedBody()
 	if !isRunnableScript(mediaType, content) {
@@ -76,9 +76,8 @@ func parseMIMETree(data []byte) (*mimeNode, error) {
 
 func (p *mimeTreeParser) parse(text []byte, depth int) (*mimeNode, error) {
 	header, body := splitHeader(text)
-	contentType := cmp.Or(header.get("content-type"), "text/plain")
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	node := &mimeNode{text: text, header: header, body: body, mediaType: strings.TrimSpace(mediaType)}
+	contentType := cmp.Or(header.get("content-type"), plainType)
+	node := &mimeNode{text: text, header: header, body: body, mediaType: bareMediaType(contentType)}
 	if !strings.HasPrefix(node.mediaType, "multipart/") {
 		return node, nil
 	}
@@ -112,8 +111,8 @@ func (p *mimeTreeParser) parseChildren(node *mimeNode, depth int) error {
 		return err
 	}
 	for line := range bytes.Lines(node.body) {
-		isBoundary, isLast := node.readBoundary(line)
-		if isLast {
+		isBoundary, isClosing := readBoundary(line, node.boundary)
+		if isClosing {
 			break
 		}
 		if isBoundary {
@@ -125,11 +124,4 @@ func (p *mimeTreeParser) parseChildren(node *mimeNode, depth int) error {
 		end += len(line)
 	}
 	return addChild()
-}
-
-// readBoundary reports whether a line is the node's boundary, and whether it is the one that ends the body.
-func (n *mimeNode) readBoundary(line []byte) (isBoundary, isLast bool) {
-	suffix, found := bytes.CutPrefix(bytes.TrimRight(line, " \t\r\n"), n.boundary)
-	isLast = found && string(suffix) == "--"
-	return isLast || found && len(suffix) == 0, isLast
 }

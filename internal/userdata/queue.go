@@ -5,8 +5,9 @@ import "errors"
 const (
 	// maxSmallSize is the size, once unpacked, up to which the worst parse takes about 10 MB.
 	maxSmallSize = 64 << 10
-	smallParses  = 4
-	largeParses  = 1
+	// These say how many payloads of each size are parsed at once.
+	maxSmallParses = 4
+	maxLargeParses = 1
 )
 
 // parseQueue bounds how many payloads are parsed at once. Small ones never wait for large ones.
@@ -19,7 +20,7 @@ var (
 )
 
 func newParseQueue() parseQueue {
-	return parseQueue{small: make(chan struct{}, smallParses), large: make(chan struct{}, largeParses)}
+	return parseQueue{small: make(chan struct{}, maxSmallParses), large: make(chan struct{}, maxLargeParses)}
 }
 
 // enter waits until the payload may be parsed. The caller must not enter again before it has left.
@@ -40,5 +41,5 @@ func unpacksToLarge(payload []byte) bool {
 		return false
 	}
 	_, err := gunzip(payload, maxSmallSize)
-	return errors.Is(err, errUnpacksTooLarge)
+	return errors.Is(err, errPastUnpackLimit)
 }

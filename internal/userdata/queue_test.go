@@ -23,7 +23,7 @@ func TestALargeParseWaitsForAnotherAndASmallOneDoesNot(t *testing.T) {
 		queue := newParseQueue()
 		leave := queue.enter(large)
 		var finished atomic.Int32
-		for range 2 * smallParses {
+		for range 2 * maxSmallParses {
 			go func() {
 				defer queue.enter(packed.Bytes())()
 				finished.Add(1)
@@ -34,6 +34,6 @@ func TestALargeParseWaitsForAnotherAndASmallOneDoesNot(t *testing.T) {
 		assert.Zero(t, finished.Load())
 		leave()
 		synctest.Wait()
-		assert.EqualValues(t, 2*smallParses, finished.Load())
+		assert.EqualValues(t, 2*maxSmallParses, finished.Load())
 	})
 }

@@ -2,7 +2,9 @@ package userdata
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/bootstore/bootstore/internal/placeholder"
 )
@@ -82,7 +84,7 @@ func (d *definition) stubForClient(request StubRequest) ([]byte, error) {
 	return d.stub(request)
 }
 
-// hasStubFor is true for gzip, since its content is judged in turn.
+// hasStubFor reports whether a client can fetch this format. For gzip, it is asked again about the content.
 func (d *definition) hasStubFor(client Client) bool {
 	switch client {
 	case CloudInit:
@@ -96,6 +98,18 @@ func (d *definition) hasStubFor(client Client) bool {
 	}
 }
 
+var errValueStaysInline = errors.New("a value's placeholder is in a part that has to stay inline")
+
+// hasValueFor reports whether a text has the placeholder of one of the stub's own values.
+func (r StubRequest) hasValueFor(text []byte) bool {
+	return slices.ContainsFunc(r.Values, func(value placeholder.Value) bool {
+		return bytes.Contains(text, []byte(value.Plain())) || bytes.Contains(text, []byte(value.Encoded()))
+	})
+}
+
+// hasAnythingToFill reports whether the stub has to change the payload on the machine.
+func (r StubRequest) hasAnythingToFill() bool { return len(r.Placeholders)+len(r.Values) > 0 }
+
 // partSuffix returns what URL has after the link: nothing, or the path of a part.
 func (r StubRequest) partSuffix() string { return r.URL[len(r.link):] }
 
@@ -104,8 +118,7 @@ func (r StubRequest) partSuffix() string { return r.URL[len(r.link):] }
 func escapeBytes(text, format string) string {
 	var escaped []byte
 	for _, c := range []byte(text) {
-		isAlphanumeric := c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' || c >= 'a' && c <= 'z'
-		if isAlphanumeric || c == '.' || c == '_' || c == '-' {
+		if isLetterOrDigit[c] || c == '.' || c == '_' || c == '-' {
 			escaped = append(escaped, c)
 		} else {
 			escaped = fmt.Appendf(escaped, format, c)

@@ -81,8 +81,3 @@ func isWindowsPath(path []byte) bool {
 	hasDrive := len(path) > 2 && path[1] == ':' && (path[2] == '\\' || path[2] == '/')
 	return hasDrive || startsWithAny(path, windowsPathStarts)
 }
-
-// startsWithAny needs prefixes in lower case, and finds them in any case.
-func startsWithAny(text []byte, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return hasPrefixInAnyCase(text, prefix) })
-}

@@ -167,7 +167,7 @@ func pythonStrings(texts []string) string {
 // cloudInitStub returns an archive with the handler as its one part. That starts with #cloud-config,
 // and only such userData does Gardener's provider for GCP give to cloud-init.
 func cloudInitStub(request StubRequest) ([]byte, error) {
-	request.need(Needs{Reader: readerOfCloudInit})
+	request.recordNeeds(Needs{Reader: readerOfCloudInit})
 	stub := []byte(archivePrefix + "\n- |\n")
 	for line := range strings.Lines("#part-handler\n" + partHandler(request, nil)) {
 		stub = append(stub, ' ')

@@ -34,23 +34,15 @@ type Needs struct {
 	Placeholders placeholder.Set `json:"placeholders,omitempty"`
 }
 
-var errValueStaysInline = errors.New("a value's placeholder is in a part that has to stay inline")
-
-func (r StubRequest) need(needs Needs) {
+// recordNeeds tells NeedsOf, if that is the caller, what the stub needs of later content.
+func (r StubRequest) recordNeeds(needs Needs) {
 	if r.needs != nil {
 		needs.Placeholders = slices.Clone(r.Placeholders)
 		*r.needs = needs
 	}
 }
 
-// hasValueFor reports whether a text has the placeholder of one of the stub's own values.
-func (r StubRequest) hasValueFor(text []byte) bool {
-	return slices.ContainsFunc(r.Values, func(value placeholder.Value) bool {
-		return bytes.Contains(text, []byte(value.Plain())) || bytes.Contains(text, []byte(value.Encoded()))
-	})
-}
-
-// fingerprint returns "" for no text at all.
+// fingerprint returns a short digest of texts, or "" if there is no text at all.
 func fingerprint(texts ...[]byte) string {
 	joined := bytes.Join(texts, []byte{0})
 	if len(joined) == 0 {
@@ -88,6 +80,7 @@ func (n Needs) Check(content []byte) error {
 	case readerOfTalos:
 		request.Client = Talos
 	case readerOfShell, readerOfPowerShell, readerOfIgnition, readerOfIPXE:
+		// The content shows its reader.
 	default:
 		return fmt.Errorf("the stub is for %q, which only a newer server knows", n.Reader)
 	}

@@ -8,53 +8,26 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/bootstore/bootstore/internal/bootlink"
 	"github.com/bootstore/bootstore/internal/digest"
 	"github.com/bootstore/bootstore/internal/placeholder"
+	"github.com/bootstore/bootstore/internal/visible"
 )
 
 // mergeableVersion matches the spec versions from 3.0.0 on.
 var mergeableVersion = regexp.MustCompile(`^([3-9]|[1-9]\d+)\.\d+\.\d+(-experimental)?$`)
-
-// ignitionConfig has the fields that a stub reads or writes. Those that may hold
-// placeholders stay raw, as an escape in them decides whether they are replaced.
-type ignitionConfig struct {
-	Ignition struct {
-		Version string `json:"version"`
-		Config  struct {
-			Merge   []ignitionResource `json:"merge,omitempty"`
-			Replace ignitionResource   `json:"replace,omitzero"`
-		} `json:"config,omitzero"`
-		Proxy    json.RawMessage `json:"proxy,omitempty"`
-		Security struct {
-			TLS struct {
-				CAs []ignitionResource `json:"certificateAuthorities"`
-			} `json:"tls"`
-		} `json:"security,omitzero"`
-	} `json:"ignition"`
-	ignitionEntries
-}
-
-type ignitionResource struct {
-	Source       string `json:"source"`
-	Verification struct {
-		Hash string `json:"hash"`
-	} `json:"verification,omitzero"`
-}
 
 // ignitionStub returns a config that merges the payload, by link and hash.
 //
 // Whatever holds a placeholder moves into the stub exactly as it is written, and the stub merges the rest, which is
 // part 1. A placeholder thus has the same effect as inline, whether it is replaced or not.
 func ignitionStub(request StubRequest) ([]byte, error) {
-	config, err := parseIgnitionForStub(request.Payload)
+	header, err := parseIgnitionHeader(request.Payload)
 	if err != nil {
 		return nil, err
 	}
-	version := config.Ignition.Version
+	version := header.Version
 	if !mergeableVersion.MatchString(version) {
 		return nil, errors.New("only Ignition specs 3.0.0 and later can merge")
 	}
@@ -62,11 +35,11 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 	var stub ignitionConfig
 	link := ignitionResource{Source: request.URL}
 	merged := request.Payload
-	if len(request.Placeholders)+len(request.Values) > 0 {
+	if request.hasAnythingToFill() {
 		if request.Follow {
 			return nil, errors.New("a following stub for Ignition cannot fill in placeholders")
 		}
-		if config.Ignition.Config.Replace.Source != "" {
+		if header.Config.Replace.Source != "" {
 			return nil, errors.New("it has placeholders, and is replaced by another config")
 		}
 		link.Source, merged, stub.ignitionEntries = splitForStub(request)
@@ -80,11 +53,11 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 	}
 	stub.Ignition.Version = version
 	stub.Ignition.Config.Merge = []ignitionResource{link}
-	hasProxySettings := bytes.ContainsRune(config.Ignition.Proxy, ':')
+	hasProxySettings := bytes.ContainsRune(header.Proxy, ':')
 	if hasProxySettings {
-		stub.Ignition.Proxy = config.Ignition.Proxy
+		stub.Ignition.Proxy = header.Proxy
 	}
-	request.need(Needs{Reader: readerOfIgnition, Fixed: fingerprint(bytes.Fields(stub.Ignition.Proxy)...)})
+	request.recordNeeds(Needs{Reader: readerOfIgnition, Fixed: fingerprint(bytes.Fields(stub.Ignition.Proxy)...)})
 	if request.CA != nil {
 		stub.Ignition.Security.TLS.CAs = []ignitionResource{{Source: dataURL(unwrapPEM(request.CA))}}
 	}
@@ -94,9 +67,12 @@ func ignitionStub(request StubRequest) ([]byte, error) {
 // splitForStub returns the part that the stub merges, with its URL, and the entries that move into the stub.
 func splitForStub(request StubRequest) (url string, part []byte, moved ignitionEntries) {
 	known := placeholder.Find(request.Payload)
-	all := placeholder.FindAny(request.Payload)
+	var all placeholder.Set
+	if request.hasValueFor(request.Payload) {
+		all = placeholder.FindAny(request.Payload)
+	}
 	switch {
-	case request.hasValueFor(request.Payload) && hasPart2(known, all):
+	case hasPart2(known, all):
 		url = request.PartURL(2)
 		part, moved = splitIgnition(request.Payload, all)
 	case len(known) > 0:
@@ -166,17 +142,6 @@ func ignitionQuery(request StubRequest) string {
 	return query
 }
 
-func parseIgnitionForStub(payload []byte) (ignitionConfig, error) {
-	var config ignitionConfig
-	if countJSONMarks(payload) > maxMarks {
-		return config, fmt.Errorf("it has more than %d values", maxMarks)
-	}
-	if err := json.Unmarshal(payload, &config); err != nil {
-		return config, errors.New("it is not a valid Ignition config") // The parser's error could quote the content.
-	}
-	return config, nil
-}
-
 // ignitionHash uses SHA-256, which is shorter, except for spec 3.0, which knows only SHA-512.
 func ignitionHash(version string, payload []byte) string {
 	if strings.HasPrefix(version, "3.0.") {
@@ -193,17 +158,7 @@ func marshalASCII(value any) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	var ascii []byte
-	for _, character := range string(bytes.TrimSpace(text.text)) {
-		if character < utf8.RuneSelf {
-			ascii = append(ascii, byte(character))
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, character) {
-			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
-		}
-	}
-	return ascii, nil
+	return visible.ASCIIJSON(bytes.TrimSpace(text.text)), nil
 }
 
 // dataURL escapes as little as Ignition allows.

@@ -34,7 +34,7 @@ func ipxeStub(request StubRequest) ([]byte, error) {
 	if !bytes.HasPrefix(request.Payload, []byte("#!")) {
 		return nil, errors.New("iPXE needs #!ipxe at the very start")
 	}
-	if len(request.Placeholders)+len(request.Values) > 0 {
+	if request.hasAnythingToFill() {
 		return nil, errors.New("iPXE cannot fill in placeholders")
 	}
 	if request.CA != nil {
@@ -43,6 +43,6 @@ func ipxeStub(request StubRequest) ([]byte, error) {
 	if err := checkIPXEURLs(string(request.Payload)); err != nil {
 		return nil, err
 	}
-	request.need(Needs{Reader: readerOfIPXE})
+	request.recordNeeds(Needs{Reader: readerOfIPXE})
 	return fmt.Appendf(nil, ipxeTemplate, request.URL), nil
 }

@@ -53,7 +53,7 @@ func mimeStub(request StubRequest) ([]byte, error) {
 			return nil, err
 		}
 	}
-	request.need(Needs{Reader: readerOfCloudInit, Fixed: message.inlineFingerprint()})
+	request.recordNeeds(Needs{Reader: readerOfCloudInit, Fixed: message.inlineFingerprint()})
 	return message.withHandler(partHandler(request, inlineTypes))
 }
 
@@ -94,13 +94,13 @@ func checkPartsAreForCloudInit(parts []*mimeNode) error {
 // Such a message also runs without cloud-init: on GCP, Gardener gives all of it to a shell.
 func shellStubPart(leaf *mimeNode, request StubRequest) []byte {
 	script := leaf.script()
-	runsOnce := leaf.mediaType == scriptMediaType || leaf.mediaType == "text/plain"
+	runsOnce := leaf.mediaType == shellType || leaf.mediaType == plainType
 	if script == nil || !runsOnce {
 		return nil
 	}
 	// A transfer encoding can hide a placeholder, or change its value.
 	isEncoded := !bytes.Equal(leaf.decodedBody(), leaf.body)
-	if isEncoded && len(request.Placeholders)+len(request.Values) > 0 {
+	if isEncoded && request.hasAnythingToFill() {
 		return nil
 	}
 	request.Payload = script
@@ -182,7 +182,7 @@ func (n *mimeNode) withParts(parts [][]byte) ([]byte, error) {
 			return nil, errStubTooLarge
 		}
 		for line := range bytes.Lines(part) {
-			if isBoundary, _ := n.readBoundary(line); isBoundary {
+			if isBoundary, _ := readBoundary(line, n.boundary); isBoundary {
 				return nil, errors.New("its boundary is a line of the stub")
 			}
 		}

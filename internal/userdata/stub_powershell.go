@@ -105,7 +105,7 @@ func powerShellStub(request StubRequest) ([]byte, error) {
 	if request.hasValueFor(layout.before) || request.hasValueFor(layout.after) {
 		return nil, errValueStaysInline
 	}
-	request.need(Needs{Reader: readerOfPowerShell, Fixed: fingerprint(layout.before, layout.after), IsGzip: request.fromGzip})
+	request.recordNeeds(Needs{Reader: readerOfPowerShell, Fixed: fingerprint(layout.before, layout.after), IsGzip: request.fromGzip})
 
 	stub := bytes.Clone(layout.before)
 	keptName := digest.Of(payload)

@@ -118,7 +118,7 @@ func fetchAndRunStub(request StubRequest) ([]byte, error) {
 	stub := []byte("#!/bin/sh\n")
 	// A provisioned machine that runs userData at every boot must not need the server.
 	guard := shellGuard(script)
-	request.need(Needs{Reader: readerOfShell, Fixed: fingerprint(guard)})
+	request.recordNeeds(Needs{Reader: readerOfShell, Fixed: fingerprint(guard)})
 	stub = append(stub, guard...)
 	stub = append(stub, shellBeginAttempt...)
 	stub = append(stub, shellSetUp(request)...)
@@ -155,6 +155,7 @@ func shellDownload(request StubRequest) string {
 		caFile = `"$d/ca" `
 	}
 	path := strings.Replace(request.fetchPath(shellReporter), "?", `\?`, 1)
+	// check tests whether $f is the payload. checkFetched does that for a download, which may start with a reporter.
 	var check, checkFetched string
 	if request.Follow {
 		lines += fmt.Sprintf(shellDeclare, request.link, "x", caFile) + shellVerifyFollowing

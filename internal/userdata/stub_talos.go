@@ -19,12 +19,12 @@ func talosStub(request StubRequest) ([]byte, error) {
 		return nil, errors.New("only on NoCloud can Talos include it; if it runs there, give talos as the client")
 	case request.Cloud != "" && request.Cloud != talosCloud:
 		return nil, errors.New("only on NoCloud can Talos include it")
-	case len(request.Placeholders)+len(request.Values) > 0:
+	case request.hasAnythingToFill():
 		return nil, errors.New("placeholders cannot be filled in by Talos")
 	case request.CA != nil:
 		return nil, errors.New("a private CA cannot be given to Talos before its config")
 	}
-	request.need(Needs{Reader: readerOfTalos})
+	request.recordNeeds(Needs{Reader: readerOfTalos})
 	return []byte("#include\n" + request.URL + "\n"), nil
 }
 

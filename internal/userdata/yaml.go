@@ -69,7 +69,7 @@ func (r yamlRoot) parse(text []byte) (*yaml.Node, error) {
 	return root, nil
 }
 
-// parseOneDocument needs a text of a bounded number of nodes.
+// parseOneDocument refuses a second document. The caller must have bounded the number of nodes.
 func parseOneDocument(text []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document, secondDocument yaml.Node

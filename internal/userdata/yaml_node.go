@@ -135,9 +135,6 @@ var (
 	plainNumber  = regexp.MustCompile(`^[-+]?(0[0-7_]*|[1-9][\d_]*(:[0-5]?\d)*|0x[\da-fA-F_]+|\d[\d_]*\.[\d_]*)$`)
 )
 
-// maxWordSize is more than the length of any boolean, number or other word that the checks look for.
-const maxWordSize = 64
-
 // typeOf returns the type that cloud-init gives a node.
 func typeOf(node *yaml.Node) yamlType {
 	mayBeWord := node.Style == 0 && len(node.Value) <= maxWordSize

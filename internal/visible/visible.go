@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 )
 
@@ -26,12 +27,21 @@ func Line(text string) string {
 // JSON returns encoded JSON with the same meaning, in which every character that is not printable is an escape.
 // Encoders do that only for the characters below the space.
 func JSON(encoded []byte) []byte {
-	if !bytes.ContainsFunc(encoded, isHiddenInJSON) {
+	return escapeInJSON(encoded, func(r rune) bool { return r > '~' && !strconv.IsPrint(r) })
+}
+
+// ASCIIJSON is like JSON, but escapes every character that is not ASCII.
+func ASCIIJSON(encoded []byte) []byte {
+	return escapeInJSON(encoded, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+func escapeInJSON(encoded []byte, needsEscape func(rune) bool) []byte {
+	if !bytes.ContainsFunc(encoded, needsEscape) {
 		return encoded
 	}
 	escaped := make([]byte, 0, len(encoded))
 	for _, r := range string(encoded) {
-		if !isHiddenInJSON(r) {
+		if !needsEscape(r) {
 			escaped = append(escaped, string(r)...)
 			continue
 		}
@@ -41,5 +51,3 @@ func JSON(encoded []byte) []byte {
 	}
 	return escaped
 }
-
-func isHiddenInJSON(r rune) bool { return r > '~' && !strconv.IsPrint(r) }
