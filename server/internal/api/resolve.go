@@ -59,23 +59,31 @@ func (s *Service) attachContent(
 	return s.Store.Pools.EachContent(ctx, pools, func(i int, data []byte) error {
 		reply := replies[i]
 		if req.GetIncludeStub() {
-			var err error
-			reply.Stub, err = s.makeStub(ctx, stub.Target{}, s.stubSource(pools[i], pools[i].Link()), data)
-			if errors.Is(err, errdefs.Unavailable) {
+			if err := s.attachStub(ctx, pools[i], data, reply); err != nil {
 				return err
-			}
-			if err != nil {
-				reply.NoStubReason = new(err.Error())
 			}
 		}
 		if req.GetIncludeUserData() || req.GetIncludeUserDataIfNoStub() && reply.NoStubReason != nil {
 			reply.UserData = data
 		}
-		if attachedBytes.Add(int64(len(reply.GetStub())+len(reply.GetUserData()))) > limits.Message {
+		total := attachedBytes.Add(int64(len(reply.GetStub()) + len(reply.GetUserData())))
+		if total > limits.Message {
 			return errReplyTooLarge
 		}
 		return nil
 	})
+}
+
+// attachStub gives the reply a pool's stub, or the reason why its payload can have none. Any other failure is an
+// error: callers take a reason as final, and deliver a full copy.
+func (s *Service) attachStub(ctx context.Context, pool storage.Pool, payload []byte, reply *bootstorev1.Pool) error {
+	text, err := s.makeStub(ctx, stub.Target{}, s.stubSource(pool, pool.Link()), payload)
+	if errors.Is(err, errdefs.NoStub) {
+		reply.NoStubReason = new(err.Error())
+		return nil
+	}
+	reply.Stub = text
+	return err
 }
 
 // reserveContent charges a call for the content of pools. That also covers their stubs, which at worst repeat it.
