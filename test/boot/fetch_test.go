@@ -11,9 +11,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -54,7 +51,7 @@ func eachFetcher(t *testing.T, test func(*testing.T, fetcher)) {
 			name:      s.shell + " with " + s.fetcher,
 			payload:   "#!/bin/sh\ncat <<'E'\nran <<MACHINE_NAME>>\nE\n",
 			command:   s.command,
-			isBusyBox: s.shell == "ash",
+			isBusyBox: s == busyBox,
 		})
 	}
 	for _, f := range fetchers {
@@ -75,35 +72,6 @@ func (f fetcher) start(t *testing.T, stub string) *rig.Process {
 	return boot
 }
 
-// startBehindProxy starts a server whose boot URL is a proxy that has error pages of its own.
-// The first requests for the payload go to the faults, one each.
-func startBehindProxy(t *testing.T, faults ...http.HandlerFunc) *rig.Server {
-	proxy := httptest.NewUnstartedServer(nil)
-	s := rig.StartServer(t, "--boot-url", "http://"+proxy.Listener.Addr().String())
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.BootAddr})
-	forward.ModifyResponse = func(reply *http.Response) error {
-		if reply.StatusCode != http.StatusOK {
-			_ = reply.Body.Close()
-			reply.Body = http.NoBody
-			reply.Header.Del("Content-Length")
-		}
-		return nil
-	}
-	var requests atomic.Int32
-	proxy.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path.Base(r.URL.Path) != "ended" {
-			if number := int(requests.Add(1)); number <= len(faults) {
-				faults[number-1](w, r)
-				return
-			}
-		}
-		forward.ServeHTTP(w, r)
-	})
-	proxy.Start()
-	t.Cleanup(proxy.Close)
-	return s
-}
-
 // secretOf returns the part of a stub's link that is a credential.
 func secretOf(t *testing.T, stub string) string {
 	match := regexp.MustCompile(`://[^/]+/([\w-]{40,})`).FindStringSubmatch(stub)
@@ -116,7 +84,7 @@ func TestAStubOutlastsBadReplies(t *testing.T) {
 		var followed atomic.Bool
 		elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { followed.Store(true) }))
 		defer elsewhere.Close()
-		s := startBehindProxy(t,
+		s := startBehindProxy(t, withFaults(
 			func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
 			http.NotFound,
 			func(w http.ResponseWriter, _ *http.Request) {
@@ -129,7 +97,7 @@ func TestAStubOutlastsBadReplies(t *testing.T) {
 			func(w http.ResponseWriter, r *http.Request) {
 				http.Redirect(w, r, elsewhere.URL+r.URL.Path, http.StatusFound)
 			},
-		)
+		))
 		stub := stubOf(t, s, f.payload)
 		const value = `'a&b|\d /c' "$(echo code)" ''' #`
 		result := f.command(t, strings.ReplaceAll(stub, "<<MACHINE_NAME>>", value)).Run(t)
@@ -149,7 +117,7 @@ func TestAStubOutlastsBadReplies(t *testing.T) {
 
 func TestAStubFailsOnARevokedLink(t *testing.T) {
 	eachFetcher(t, func(t *testing.T, f fetcher) {
-		s := startBehindProxy(t)
+		s := startBehindProxy(t, withFaults())
 		s.Put("demo", "a", []byte(f.payload))
 		stub := s.CLI("stub", "-c", "demo", "a").Output(t)
 		s.CLI("revoke", "-c", "demo", "a").Output(t)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -75,10 +73,12 @@ type reporter struct {
 	isBusyBox bool
 }
 
-// withAllPrograms adds what a reporter uses to the few programs that a stub needs.
+// withAllPrograms adds what a reporter uses to the few programs that a stub needs. Its pauses are real.
 func withAllPrograms(t *testing.T, s system, stub string) rig.Command {
 	command := s.command(t, stub)
-	command.Args = []string{command.Args[0], command.Args[3]}
+	shell := command.Args[0]
+	stubFile := command.Args[len(command.Args)-1]
+	command.Args = []string{shell, stubFile}
 	command.Env[0] += ":" + os.Getenv("PATH")
 	return command
 }
@@ -103,7 +103,7 @@ func eachReporter(t *testing.T, test func(*testing.T, reporter)) {
 	}
 	for _, s := range systems {
 		reporters = append(reporters, reporter{
-			name: s.shell, status: 7, isBusyBox: s.shell == "ash",
+			name: s.shell, status: 7, isBusyBox: s == busyBox,
 			good: "#!/bin/sh\ncat <<'E'" + text + "E\n",
 			bad:  "#!/usr/bin/env bash\ncat <<'E'" + text + "E\nexit 7\n",
 			run: func(t *testing.T, home, stub string) string {
@@ -187,23 +187,12 @@ func TestAFollowingStubWithdrawsABadCanaryAndMasksItsOutput(t *testing.T) {
 	})
 }
 
-// startBehind starts a server whose boot URL is a proxy. That gives each request to a handler, which can pass it on.
-func startBehind(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, forward http.Handler)) *rig.Server {
-	proxy := httptest.NewUnstartedServer(nil)
-	s := rig.StartServer(t, "--boot-url", "http://"+proxy.Listener.Addr().String())
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.BootAddr})
-	proxy.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, forward) })
-	proxy.Start()
-	t.Cleanup(proxy.Close)
-	return s
-}
-
 func TestReportsThatHangOrFailHoldNoStubUp(t *testing.T) {
 	eachReporter(t, func(t *testing.T, r reporter) {
 		stubHasEnded := make(chan struct{})
 		var finalReports atomic.Int32
 		var sentOutput atomic.Int64
-		s := startBehind(t, func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
+		s := startBehindProxy(t, func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
 			if request.Method == http.MethodPost {
 				sentOutput.Add(request.ContentLength)
 				select {
@@ -211,9 +200,12 @@ func TestReportsThatHangOrFailHoldNoStubUp(t *testing.T) {
 				case <-t.Context().Done():
 				}
 			}
-			if request.URL.Query().Has("exit") && finalReports.Add(1) == 1 {
-				w.WriteHeader(http.StatusBadGateway)
-				return
+			if request.URL.Query().Has("exit") {
+				attempt := finalReports.Add(1)
+				if attempt == 1 {
+					w.WriteHeader(http.StatusBadGateway)
+					return
+				}
 			}
 			forward.ServeHTTP(w, request)
 		})
@@ -229,12 +221,13 @@ func TestReportsThatHangOrFailHoldNoStubUp(t *testing.T) {
 func TestAFollowingStubRunsNoPartOfADownload(t *testing.T) {
 	eachFetcher(t, func(t *testing.T, f fetcher) {
 		var fetches atomic.Int32
-		s := startBehind(t, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		s := startBehindProxy(t, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 			assert.Equal(t, http.MethodGet, r.Method, "reports are off")
 			whole := httptest.NewRecorder()
 			forward.ServeHTTP(whole, r)
 			body := whole.Body.String()
-			switch fetches.Add(1) {
+			attempt := fetches.Add(1)
+			switch attempt {
 			case 1:
 				body = ""
 			case 2:
@@ -254,7 +247,7 @@ func TestADaemonDoesNotHoldUpAStubThatCapturesOutput(t *testing.T) {
 	// The daemon keeps its output open until the stub has ended, and then writes to it.
 	const payload = "#!/bin/sh\n{ cat gate; echo late; } &\necho problem >&2\nexit 3\n"
 	p := newReportingPool(t, rig.StartServer(t), `{"bootOutput": true}`, payload)
-	command := withAllPrograms(t, systems[0], p.cli("stub"))
+	command := withAllPrograms(t, dashWithCurl, p.cli("stub"))
 	const runStub = `mkfifo gate; "$@"; echo "status $?"; until [ -e reported ]; do sleep 0.1; done; :>gate`
 	boot := rig.NewProcess(t, "/bin/sh", append([]string{"-c", `cd "$0";` + runStub, command.Dir}, command.Args...)...)
 	boot.Env = command.Env
@@ -282,7 +275,7 @@ func TestALargePayloadComesWithItsReporter(t *testing.T) {
 	t.Parallel()
 	payload := "#!/bin/sh\necho ran\nexit\n" + strings.Repeat("\x00\xff binary\n", 300_000)
 	p := newReportingPool(t, rig.StartServer(t), "{}", payload)
-	assert.Equal(t, "ran\n", withAllPrograms(t, systems[2], p.cli("stub")).Output(t))
+	assert.Equal(t, "ran\n", withAllPrograms(t, busyBox, p.cli("stub")).Output(t))
 	hostName, err := os.Hostname()
 	require.NoError(t, err)
 	assert.Equal(t, hostName, p.awaitBoots(succeeded).GetMachine())

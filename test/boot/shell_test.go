@@ -23,7 +23,7 @@ func (s system) command(t *testing.T, stub string) rig.Command {
 	temp := t.TempDir()
 	for _, name := range []string{s.shell, s.fetcher, "timeout", "mktemp", "rm", "cat", "sha256sum", "grep", "sed", "chmod"} {
 		program := rig.Tool(t, "busybox")
-		if s.shell != "ash" {
+		if s != busyBox {
 			program = rig.SystemTool(t, name)
 		}
 		require.NoError(t, os.Symlink(program, filepath.Join(bin, name)))
@@ -37,17 +37,19 @@ func (s system) command(t *testing.T, stub string) rig.Command {
 	}
 }
 
-var systems = []system{
-	{shell: "dash", fetcher: "curl"},
-	{shell: "bash", fetcher: "wget"},
-	{shell: "ash", fetcher: "wget"},
-}
+var (
+	dashWithCurl = system{shell: "dash", fetcher: "curl"}
+	bashWithWget = system{shell: "bash", fetcher: "wget"}
+	busyBox      = system{shell: "ash", fetcher: "wget"}
+
+	systems = []system{dashWithCurl, bashWithWget, busyBox}
+)
 
 func TestAShellStubNamesAMissingProgram(t *testing.T) {
 	t.Parallel()
 	stub := stubOf(t, rig.StartServer(t), plainScript)
 	// BusyBox is left out, because Debian's runs its own programs without a file for them.
-	for _, s := range systems[:2] {
+	for _, s := range []system{dashWithCurl, bashWithWget} {
 		for _, program := range []string{s.fetcher, "sha256sum", "grep", "mktemp"} {
 			command := s.command(t, stub)
 			require.NoError(t, os.Remove(filepath.Join(filepath.Dir(command.Args[0]), program)))
@@ -85,7 +87,7 @@ func TestCloudInitRunsAShellStubAgainUntilItHadThePayload(t *testing.T) {
 	stub := s.CLI("stub", "-c", "demo", "a").Output(t)
 	dir := t.TempDir()
 	machine{}.consume(t, dir, stub)
-	command := systems[0].command(t, stub)
+	command := dashWithCurl.command(t, stub)
 	command.Args[len(command.Args)-1] = filepath.Join(dir, "instance/scripts/part-001")
 	mark := filepath.Join(dir, "instance/sem/config_scripts_user")
 	require.NoError(t, os.WriteFile(mark, nil, 0o600))
@@ -108,7 +110,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	s := rig.StartServer(t)
 	for _, text := range []string{`'; echo code; '`, `$(echo code)`, "`echo code`", `"%s%n\`, "a\necho code"} {
 		if !strings.Contains(text, "\n") {
-			output := system{shell: "dash", fetcher: "curl"}.command(t, stubOf(t, s, "#!/bin/echo "+text+"\n")).Output(t)
+			output := dashWithCurl.command(t, stubOf(t, s, "#!/bin/echo "+text+"\n")).Output(t)
 			assert.True(t, strings.HasPrefix(output, text+" /"), output)
 		}
 		for _, args := range [][]string{

@@ -69,6 +69,9 @@ var formatCases = []formatCase{
 	},
 }
 
+// outageTime is how long the server stays down after a stub's first attempt.
+const outageTime = time.Minute
+
 // Each case has a late server, a private CA, placeholders, vendor data, and a reboot with the server down.
 func TestAStubLeavesWhatThePayloadLeavesInline(t *testing.T) {
 	onEachRelease(t, func(t *testing.T, r release) {
@@ -96,7 +99,7 @@ func (c formatCase) compareBoots(t *testing.T, r release) {
 	afterReboot := inline.boot()
 	c.requireItRan(t, afterReboot, 2)
 
-	time.Sleep(time.Until(firstAttempt.Add(60 * time.Second)))
+	time.Sleep(time.Until(firstAttempt.Add(outageTime)))
 	s.Start()
 	require.Equal(t, afterBoot, stubbed.awaitOutcome(), "after the first boot")
 	require.Equal(t, succeeded, s.awaitBoot(pool).GetState())
