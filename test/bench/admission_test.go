@@ -19,28 +19,24 @@ import (
 	"github.com/bootstore/bootstore/test/rig"
 )
 
-// newWorkers is how many Workers of each kind are created. Each needs a Secret for every pool, which takes long.
-const newWorkers = 3
-
-// BenchmarkWorker times the writes of a Worker, on a seed with Gardener's own CRDs.
+// BenchmarkWorker times the writes of a Worker, on a seed with Gardener's own CRDs. The time for a new Worker is that of
+// a single write, because each needs a new Secret for every pool, which takes long.
 func BenchmarkWorker(b *testing.B) {
 	w := workerBench{b: b, server: rig.StartServer(b), kube: seed.Start(b, seed.Current)}
 	w.reconciler = w.kube.StartWithWebhook(w.server)
 	w.noOp = w.kube.StartNoOpWebhook()
 
+	w.timeCreation(w.newShoot("stub", 1), "stub") // This opens the connections.
+
 	printHeader("Worker, ms", "Admit a new one", "Admit it unchanged", "The same with a webhook that does nothing", "Ratio",
 		"From a write by REST to the Worker")
 	for _, deliver := range []string{"copy", "stub"} {
 		for _, count := range []int{10, 100, 1000} {
-			var shoot *seed.Shoot
-			var creations []float64
-			for range newWorkers {
-				shoot = w.newShoot(deliver, count)
-				creations = append(creations, w.timeCreation(shoot, deliver))
-			}
+			shoot := w.newShoot(deliver, count)
+			creation := w.timeCreation(shoot, deliver)
 			unchanged, baseline := w.timeUnchanged(shoot, deliver)
 			push := medians(func() float64 { return w.timePush(shoot) })[0]
-			printRow(fmt.Sprintf("%d pools, %s", count, deliver), percentile(creations, 0.5),
+			printRow(fmt.Sprintf("%d pools, %s", count, deliver), creation,
 				unchanged, baseline, fmt.Sprintf("%.2fx", unchanged/baseline), push)
 		}
 	}
