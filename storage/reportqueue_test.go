@@ -62,7 +62,7 @@ func TestReportsThatTakeLongerThanOneSaveAreAllSaved(t *testing.T) {
 
 		boots, err := s.Boots.List(t.Context(), "c", "p", storage.BootQuery{Before: math.MaxUint64, Limit: math.MaxInt})
 		require.NoError(t, err)
-		assert.Equal(t, machines, len(boots))
+		assert.Len(t, boots, machines)
 	})
 }
 

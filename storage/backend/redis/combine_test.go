@@ -25,8 +25,8 @@ func TestReadsThatArriveDuringARequestShareTheNext(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), patience)
 				defer cancel()
 				got, err := reads.read(ctx, group, []int{item}, send)
-				assert.ErrorIs(t, err, wantErr)
 				assert.Equal(t, want, got)
+				assert.ErrorIs(t, err, wantErr)
 			})
 			synctest.Wait()
 		}
@@ -60,8 +60,8 @@ func TestOneDeadConnectionFailsNoRead(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), callTimeout)
 				defer cancel()
 				got, err := reads.read(ctx, "a", []int{item}, send)
-				assert.NoError(t, err)
 				assert.Contains(t, got, item)
+				assert.NoError(t, err)
 			})
 			synctest.Wait()
 		}
