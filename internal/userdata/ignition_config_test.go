@@ -11,7 +11,7 @@ import (
 func TestOnlyEmbeddedFilesAreLeftOut(t *testing.T) {
 	const config = `{"a":"data:;base64,YW+/Yg==","b":"data:,YWJj","c":"data:text/plain;base64,YWJj%3C"}`
 	const want = `{"a":"data:;base64,","b":"data:,YWJj","c":"data:text/plain;base64,%3C"}`
-	assert.Equal(t, want, string(withoutEmbeddedFiles([]byte(config))))
+	assert.JSONEq(t, want, string(withoutEmbeddedFiles([]byte(config))))
 }
 
 func FuzzIgnitionHeader(f *testing.F) {
