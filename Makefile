@@ -41,11 +41,11 @@ test-boot:
 	scripts/build-guests bookworm trixie
 	go test -tags $(TEST_TAGS) -count=1 -timeout 2h -parallel 4 -v ./test/guest -all
 
-## bench: bootstore beside its peers; BENCH picks benchmarks by name
-BENCH ?= .
+## bench: bootstore beside its peers; BENCH picks benchmarks by name, also the long ones that are otherwise left out
+BENCHMARKS := $(if $(BENCH),-bench '$(BENCH)',-bench . -skip 'Sizing|LargeCluster|FullSeed')
 bench:
 	scripts/fetch-test-tools bench
-	go -C test/bench test -tags $(TEST_TAGS) -run '^$$' -bench '$(BENCH)' -skip Sizing -benchtime 1x -timeout 1h
+	go -C test/bench test -tags $(TEST_TAGS) -run '^$$' $(BENCHMARKS) -benchtime 1x -timeout 1h
 
 ## sizing: CPU and memory of the server and the reconciler under a typical load
 sizing:

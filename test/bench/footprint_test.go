@@ -43,7 +43,7 @@ func BenchmarkBootStorm(b *testing.B) {
 }
 
 func BenchmarkFootprint(b *testing.B) {
-	const settle, idle = 10 * time.Second, 20 * time.Second
+	const settle, idle = 10 * time.Second, time.Minute
 	var stores [2]store
 	var used [2]time.Duration
 	for i, kind := range backends {
@@ -54,11 +54,11 @@ func BenchmarkFootprint(b *testing.B) {
 	for i, s := range stores {
 		used[i] = -cpuTime(b, s.PID())
 	}
-	time.Sleep(idle)
+	idlePeaks := peaksMiB(b, "RssAnon", []int{stores[0].PID(), stores[1].PID()}, func() { time.Sleep(idle) })
 	var rows [2][]any
 	for i, s := range stores {
 		used[i] += cpuTime(b, s.PID())
-		rows[i] = []any{backends[i], memoryMiB(b, s.PID(), "VmRSS"), memoryMiB(b, s.PID(), "RssAnon"), millicores(used[i], idle)}
+		rows[i] = []any{backends[i], memoryMiB(b, s.PID(), "VmRSS"), idlePeaks[i], millicores(used[i], idle)}
 	}
 
 	printHeader("Server", "Idle RSS, MiB", "Idle anonymous memory, MiB", "Idle millicores", "32 uploads of 16 MB at once, MiB")

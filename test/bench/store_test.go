@@ -1,9 +1,11 @@
 package bench_test
 
 import (
+	"crypto/tls"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/metadata"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/test/fleet"
@@ -89,4 +91,26 @@ func (s store) links(pools []fleet.Pool, certificate *rig.Certificate) site {
 		links.urls = append(links.urls, pool.GetBootUrl())
 	}
 	return links
+}
+
+// blobReader reads thousandPools by their digests, over one gRPC connection.
+func (s store) blobReader(b *testing.B, token string) connector {
+	call := dialRaw(b, s.GRPCAddr)
+	ctx := metadata.AppendToOutgoingContext(b.Context(), "authorization", "Bearer "+token)
+	return sharedConnector(func(i int) error {
+		reply, err := call(ctx, bootstorev1.BootstoreService_GetBlob_FullMethodName, cluster, s.stored[i%1000].GetDigest())
+		if err != nil {
+			return err
+		}
+		return checkContains(reply, thousandPools[i%1000])
+	})
+}
+
+// restReader reads thousandPools by their names, with TLS unless its config is nil.
+func (s store) restReader(token string, config *tls.Config) connector {
+	routes := site{pools: thousandPools, tls: config, header: "Authorization: Bearer " + token + "\r\n"}
+	for _, pool := range thousandPools {
+		routes.urls = append(routes.urls, s.HTTPURL+"/v1/clusters/"+cluster+"/pools/"+pool.Name+"/userdata")
+	}
+	return routes.connector(keepAlive)
 }

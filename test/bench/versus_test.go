@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc/metadata"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
@@ -75,16 +74,7 @@ func BenchmarkGetBlob(b *testing.B) {
 		peer:        "etcd Range",
 		measurePeer: requestsPerCPUSecond(b, sharedConnector(readFromEtcd), etcdPID),
 		measureStore: func(s store) measurement {
-			call := dialRaw(b, s.GRPCAddr)
-			ctx := metadata.AppendToOutgoingContext(b.Context(), "authorization", "Bearer "+s.readToken)
-			getBlob := func(i int) error {
-				reply, err := call(ctx, bootstorev1.BootstoreService_GetBlob_FullMethodName, cluster, s.stored[i%1000].GetDigest())
-				if err != nil {
-					return err
-				}
-				return checkContains(reply, thousandPools[i%1000])
-			}
-			return requestsPerCPUSecond(b, sharedConnector(getBlob), s.pids...)
+			return requestsPerCPUSecond(b, s.blobReader(b, s.readToken), s.pids...)
 		},
 	}.run(b, stores)
 }
@@ -103,11 +93,7 @@ func BenchmarkRESTRead(b *testing.B) {
 		peer:        "Secret GET",
 		measurePeer: requestsPerCPUSecond(b, sharedConnector(secrets.read), peerPIDs...),
 		measureStore: func(s store) measurement {
-			routes := site{pools: thousandPools, tls: certificate.Client, header: "Authorization: Bearer " + s.readToken + "\r\n"}
-			for _, pool := range thousandPools {
-				routes.urls = append(routes.urls, s.HTTPURL+"/v1/clusters/"+cluster+"/pools/"+pool.Name+"/userdata")
-			}
-			return requestsPerCPUSecond(b, routes.connector(keepAlive), s.pids...)
+			return requestsPerCPUSecond(b, s.restReader(s.readToken, certificate.Client), s.pids...)
 		},
 	}.run(b, stores)
 }
