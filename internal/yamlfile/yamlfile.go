@@ -29,10 +29,14 @@ func Decode(path string, text []byte, into any) error {
 
 // hasAnotherDocument does not count an empty document, which a final `---` makes.
 func hasAnotherDocument(decoder *yaml.Decoder) bool {
-	var document any
-	err := decoder.Decode(&document)
-	if errors.Is(err, io.EOF) {
-		return false
+	for {
+		var document any
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return false
+		}
+		if err != nil || document != nil {
+			return true
+		}
 	}
-	return err != nil || document != nil
 }

@@ -28,6 +28,7 @@ func TestAFaultyFileIsRefusedWithItsCause(t *testing.T) {
 		"":                               "is empty",
 		"issuer: []":                     "field issuer not found",
 		"issuers: []\n---\nissuers: []":  "more than one document",
+		"issuers: []\n---\n---\na: b":    "more than one document",
 		withIssuer("audience: b"):        "issuer 1: url is missing",
 		withIssuer("url: 'https://a.b'"): "audience is missing",
 
