@@ -90,7 +90,7 @@ func (l Local) command(cmd *cobra.Command, scope scope, run func(*session) error
 			cluster: c.cluster,
 			json:    c.output == "json",
 		}
-		return explainConnection(c.config, s.withSuggestion(run(s)))
+		return serverFlags.Explain(c.config, s.withSuggestion(run(s)))
 	}
 	return cmd
 }

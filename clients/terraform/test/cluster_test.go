@@ -100,3 +100,33 @@ resource "bootstore_token" "ci" {
 	w.apply("-destroy", "-refresh=false")
 	assert.Equal(t, http.StatusOK, statusWith(theirs, cpuRoute))
 }
+
+func TestATokenIsNotRevokedForOneThatItsCallerMayNotCreate(t *testing.T) {
+	t.Parallel()
+	issuer := rig.StartIssuer(t)
+	s := rig.StartServer(t, "--auth-config", rig.WriteFile(t, "auth.yaml",
+		"issuers: [{url: '"+issuer.URL+"', audience: bootstore, rules: [{claims: {sub: ci}, role: admin, clusters: ['*']}]}]"))
+	s.Put("demo", "cpu", []byte(script("one")))
+	w := newWorkspace(t, s, `
+resource "bootstore_token" "dashboard" {
+  name = "dashboard"
+  role = "view"
+  ttl  = "30m"
+}
+`+secretOutput("secret", "bootstore_token.dashboard.secret"))
+	w.env = append(w.env, "BOOTSTORE_TOKEN_FILE="+rig.WriteFile(t, "jwt", issuer.Token("ci", nil))) // It lasts an hour.
+	w.apply()
+	secret := w.output("secret")
+
+	w.edit(`"30m"`, `"30d"`)
+	printed := w.fail("apply", "-auto-approve")
+	assert.Contains(t, printed, "a token cannot outlive the one that creates it, and yours ends in 5")
+	assert.Contains(t, printed, "sign in with an admin token that does not expire")
+	assert.Equal(t, http.StatusOK, s.REST(http.MethodGet, cpuRoute, "", "Authorization", "Bearer "+secret).Code)
+
+	assert.Contains(t, w.tofu("destroy", "-auto-approve", "-refresh=false"), "1 destroyed")
+	tokens, err := s.API.ListTokens(t.Context(), &bootstorev1.ListTokensRequest{})
+	require.NoError(t, err)
+	require.Len(t, tokens.GetTokens(), 1, "a plan creates no token")
+	assert.Equal(t, "admin", tokens.GetTokens()[0].GetName())
+}

@@ -33,6 +33,21 @@ provider "bootstore" {
 	assert.Contains(t, w.fail("plan", "-replace=terraform_data.server"), "The settings for bootstore are not known yet")
 }
 
+func TestTheServerMayBeAURLAndAWrongOneIsExplained(t *testing.T) {
+	t.Parallel()
+	s := rig.StartServer(t)
+	w := newWorkspace(t, s, cpuPool)
+	w.write("init.sh", script("one"))
+	w.env = append(w.env, "BOOTSTORE_SERVER=http://"+s.GRPCAddr+"/")
+	w.apply()
+	assert.Equal(t, script("one"), payloadOf(s, "cpu"))
+
+	w.env = append(w.env, "BOOTSTORE_SERVER=https://"+s.GRPCAddr)
+	assert.Contains(t, w.fail("plan"), "TLS to this machine needs server_ca")
+	w.env = append(w.env, "BOOTSTORE_SERVER="+rig.Address(t), "BOOTSTORE_RETRY_FOR=0s")
+	assert.Contains(t, w.fail("plan"), "nothing listens there: start `bootstore serve`, or set server")
+}
+
 func TestValidateNamesEachMistake(t *testing.T) {
 	t.Parallel()
 	const pinned = `pool_id = "a/b"; revision = 1; `

@@ -88,7 +88,8 @@ func checkLifetime(creator, created Identity) error {
 		return nil
 	}
 	if created.ExpireTime.IsZero() || created.ExpireTime.After(creator.ExpireTime) {
-		return errdefs.Forbidden.Errorf("a token cannot outlive the one that creates it: give a ttl of less than %s",
+		return errdefs.Forbidden.Errorf("a token cannot outlive the one that creates it, and yours ends in %s: give a shorter "+
+			"ttl, or sign in with an admin token that does not expire, such as admin.token. A JWT always expires",
 			time.Until(creator.ExpireTime).Truncate(time.Second))
 	}
 	return nil

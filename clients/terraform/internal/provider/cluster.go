@@ -124,7 +124,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	case isNotFound(err):
 		r.apply(ctx, req.Plan, &resp.State, &resp.Diagnostics)
 	default:
-		addError(&resp.Diagnostics, "Cannot read cluster "+name, err)
+		r.addError(&resp.Diagnostics, "Cannot read cluster "+name, err)
 	}
 }
 
@@ -140,7 +140,7 @@ func (r *clusterResource) apply(ctx context.Context, planned tfsdk.Plan, state *
 	}
 	cluster, err := r.put(ctx, &plan)
 	if err != nil {
-		addError(diags, "Cannot set up cluster "+plan.Name.ValueString(), err)
+		r.addError(diags, "Cannot set up cluster "+plan.Name.ValueString(), err)
 		return
 	}
 	plan.ID = plan.Name
@@ -182,7 +182,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 		return
 	}
 	if err != nil {
-		addError(&resp.Diagnostics, "Cannot read cluster "+state.Name.ValueString(), err)
+		r.addError(&resp.Diagnostics, "Cannot read cluster "+state.Name.ValueString(), err)
 		return
 	}
 	state.refresh(cluster)
@@ -211,7 +211,7 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	}
 	_, err := r.api.DeleteCluster(ctx, &bootstorev1.DeleteClusterRequest{Cluster: name})
 	if err != nil && !isNotFound(err) {
-		addError(&resp.Diagnostics, "Cannot delete cluster "+name, err)
+		r.addError(&resp.Diagnostics, "Cannot delete cluster "+name, err)
 	}
 }
 

@@ -16,11 +16,12 @@ import (
 // connection gives a resource the provider's client.
 type connection struct {
 	// api is nil in a plan for which the provider's settings are not known yet. An apply always has it.
-	api *client.Client
+	api    *client.Client
+	config client.Config
 }
 
 func (c *connection) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	c.api, _ = req.ProviderData.(*client.Client)
+	*c, _ = req.ProviderData.(connection)
 }
 
 // requireClient adds an error if there is no client.
@@ -31,11 +32,12 @@ func (c *connection) requireClient(diags *diag.Diagnostics) {
 	}
 }
 
-// addError adds err without gRPC's "rpc error: code = …".
-func addError(diags *diag.Diagnostics, summary string, err error) {
-	diags.AddError(summary, messageOf(err))
+// addError adds the error of a call. If that did not reach the server, it says which setting to change.
+func (c *connection) addError(diags *diag.Diagnostics, summary string, err error) {
+	diags.AddError(summary, messageOf(serverArguments.Explain(c.config, err)))
 }
 
+// messageOf leaves out gRPC's "rpc error: code = …".
 func messageOf(err error) string { return status.Convert(err).Message() }
 
 func isNotFound(err error) bool { return status.Code(err) == codes.NotFound }

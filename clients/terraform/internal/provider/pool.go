@@ -34,7 +34,7 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	if _, err := r.getUnadopted(ctx, earlier.request()); err != nil {
-		addWriteError(&resp.Diagnostics, &earlier, &earlier, err)
+		r.addWriteError(&resp.Diagnostics, &earlier, &earlier, err)
 		return
 	}
 	r.apply(ctx, req.Config, req.Plan, &earlier, &resp.State, &resp.Diagnostics)
@@ -62,7 +62,7 @@ func (r *poolResource) apply(
 	if plan.Revision.IsUnknown() {
 		pool, err := r.write(ctx, &config, earlier.expectedRevision())
 		if err != nil {
-			addWriteError(diags, earlier, &config, err)
+			r.addWriteError(diags, earlier, &config, err)
 			return
 		}
 		plan.poolFacts = factsOf(pool)
@@ -70,7 +70,7 @@ func (r *poolResource) apply(
 	// The revision is recorded even if the settings fail. The next refresh shows which of them are missing.
 	diags.Append(state.Set(ctx, &plan)...)
 	if err := r.updateSettings(ctx, earlier, &plan); err != nil {
-		addError(diags, fmt.Sprintf("Cannot change the settings of pool %s", plan.id()), err)
+		r.addError(diags, fmt.Sprintf("Cannot change the settings of pool %s", plan.id()), err)
 	}
 }
 
@@ -117,7 +117,7 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	if err != nil {
-		addError(&resp.Diagnostics, fmt.Sprintf("Cannot read pool %s", state.id()), err)
+		r.addError(&resp.Diagnostics, fmt.Sprintf("Cannot read pool %s", state.id()), err)
 		return
 	}
 	if pool.GetDigest() != state.Digest.ValueString() {
@@ -150,7 +150,7 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		})
 	}
 	if err != nil && !isNotFound(err) {
-		addWriteError(&resp.Diagnostics, &state, &state, err)
+		r.addWriteError(&resp.Diagnostics, &state, &state, err)
 	}
 }
 
@@ -169,14 +169,14 @@ func (r *poolResource) ImportState(ctx context.Context, req resource.ImportState
 	}
 	pool, err := r.getUnadopted(ctx, &bootstorev1.GetPoolRequest{Cluster: parts[0], Pool: parts[1]})
 	if err != nil {
-		addError(&resp.Diagnostics, summary, err)
+		r.addError(&resp.Diagnostics, summary, err)
 		return
 	}
 	state := poolModel{Autoscaler: types.MapNull(types.StringType)}
 	state.refresh(pool)
 	if len(parts) == 3 {
 		if err := r.importPayload(ctx, &state, parts[2]); err != nil {
-			addError(&resp.Diagnostics, summary, err)
+			r.addError(&resp.Diagnostics, summary, err)
 			return
 		}
 	}
@@ -206,11 +206,11 @@ func (r *poolResource) importPayload(ctx context.Context, state *poolModel, argu
 }
 
 // addWriteError says why a pool could not be changed. Earlier is its state, which is empty for a new pool.
-func addWriteError(diags *diag.Diagnostics, earlier, wanted *poolModel, err error) {
+func (r *poolResource) addWriteError(diags *diag.Diagnostics, earlier, wanted *poolModel, err error) {
 	id := wanted.id()
 	switch {
 	case !isStale(err):
-		addError(diags, fmt.Sprintf("Cannot change pool %s", id), err)
+		r.addError(diags, fmt.Sprintf("Cannot change pool %s", id), err)
 	case earlier.Revision.IsNull():
 		diags.AddError(fmt.Sprintf("Pool %s exists already", id), "It was left as it is. "+wanted.importHint())
 	default:

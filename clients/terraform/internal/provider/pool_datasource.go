@@ -6,8 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
-
-	"github.com/bootstore/bootstore/clients/client"
 )
 
 // poolDataSource reads a pool that something else writes.
@@ -32,7 +30,7 @@ func (*poolDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, res
 }
 
 func (d *poolDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.server.api, _ = req.ProviderData.(*client.Client)
+	d.server, _ = req.ProviderData.(connection)
 }
 
 func (d *poolDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -44,7 +42,7 @@ func (d *poolDataSource) Read(ctx context.Context, req datasource.ReadRequest, r
 	}
 	pool, err := d.server.api.GetPool(ctx, config.request())
 	if err != nil {
-		addError(&resp.Diagnostics, fmt.Sprintf("Cannot read pool %s", config.id()), err)
+		d.server.addError(&resp.Diagnostics, fmt.Sprintf("Cannot read pool %s", config.id()), err)
 		return
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, factsOf(pool))...)

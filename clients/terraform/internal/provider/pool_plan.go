@@ -100,7 +100,7 @@ func (r *poolResource) previewCreate(ctx context.Context, config *poolModel, dia
 		diags.AddWarning(fmt.Sprintf("Pool %s exists already", config.id()),
 			"The apply will fail, unless it destroys that pool first. "+config.importHint())
 	case !isNotFound(err):
-		addError(diags, fmt.Sprintf("Cannot read pool %s", config.id()), err)
+		r.addError(diags, fmt.Sprintf("Cannot read pool %s", config.id()), err)
 	}
 }
 
@@ -108,7 +108,7 @@ func (r *poolResource) previewCreate(ctx context.Context, config *poolModel, dia
 func (r *poolResource) previewUpdate(ctx context.Context, config, state *poolModel, writes bool, diags *diag.Diagnostics) {
 	pool, err := r.api.GetPool(ctx, config.request())
 	if err != nil {
-		addError(diags, fmt.Sprintf("Cannot read pool %s", config.id()), err)
+		r.addError(diags, fmt.Sprintf("Cannot read pool %s", config.id()), err)
 		return
 	}
 	if pool.GetSource() != nil {
@@ -133,6 +133,6 @@ func (r *poolResource) previewUpdate(ctx context.Context, config, state *poolMod
 	}
 	// A plan may run with a token that can only read. The apply then finds what the server refuses.
 	if err != nil && status.Code(err) != codes.PermissionDenied {
-		addWriteError(diags, state, config, err)
+		r.addWriteError(diags, state, config, err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/bootstore/bootstore/clients/client"
+	"github.com/bootstore/bootstore/clients/internal/endpoint"
 )
 
 // Address is the provider's source address. Its host is a reserved name, so no public registry can supply it.
@@ -36,6 +37,8 @@ type settings struct {
 	RetryFor          types.String `tfsdk:"retry_for"`
 }
 
+var serverArguments = endpoint.Settings{Server: "server", CA: "server_ca", Plaintext: "insecure_plaintext"}
+
 func (bootstoreProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
 	resp.TypeName = "bootstore"
 }
@@ -45,7 +48,7 @@ func (bootstoreProvider) Schema(_ context.Context, _ provider.SchemaRequest, res
 		Description: "Stores machine bootstrap data in bootstore. Each argument defaults to BOOTSTORE_<ARGUMENT>.",
 		Attributes: map[string]schema.Attribute{
 			"server": schema.StringAttribute{
-				Description: "HOST:PORT of the gRPC API. The default is " + client.DefaultAddress + ".",
+				Description: "HOST:PORT or URL of the gRPC API. The default is " + client.DefaultAddress + ".",
 				Optional:    true,
 			},
 			"server_ca": schema.StringAttribute{
@@ -91,27 +94,32 @@ func (bootstoreProvider) Configure(ctx context.Context, req provider.ConfigureRe
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	api, err := given.connect()
+	server, err := given.connect()
 	if err != nil {
-		addError(&resp.Diagnostics, "Invalid settings for bootstore", err)
+		resp.Diagnostics.AddError("Invalid settings for bootstore", err.Error())
 		return
 	}
-	resp.ResourceData = api
-	resp.DataSourceData = api
+	resp.ResourceData = server
+	resp.DataSourceData = server
 }
 
-func (s settings) connect() (*client.Client, error) {
+func (s settings) connect() (connection, error) {
 	config, err := s.clientConfig(os.Getenv)
 	if err != nil {
-		return nil, err
+		return connection{}, err
 	}
-	return client.New(config)
+	config.Address, err = serverArguments.Resolve(config)
+	if err != nil {
+		return connection{}, err
+	}
+	api, err := client.New(config)
+	return connection{api: api, config: config}, err
 }
 
 // clientConfig fills in what the block leaves out from the CLI's environment variables.
 func (s settings) clientConfig(getenv func(string) string) (client.Config, error) {
 	config := client.Config{
-		Address:           cmp.Or(s.Server.ValueString(), getenv("BOOTSTORE_SERVER")),
+		Address:           cmp.Or(s.Server.ValueString(), getenv("BOOTSTORE_SERVER"), client.DefaultAddress),
 		CAFile:            cmp.Or(s.ServerCA.ValueString(), getenv("BOOTSTORE_SERVER_CA")),
 		InsecurePlaintext: s.InsecurePlaintext.ValueBool(),
 		Token:             s.Token.ValueString(),

@@ -115,7 +115,7 @@ func (*stubResource) ValidateConfig(
 		return
 	}
 	if err := config.validate(); err != nil {
-		addError(&resp.Diagnostics, "Invalid stub", err)
+		resp.Diagnostics.AddError("Invalid stub", err.Error())
 	}
 }
 
@@ -184,7 +184,7 @@ func (r *stubResource) apply(ctx context.Context, planned tfsdk.Plan, state *tfs
 		return
 	}
 	if err := r.fetch(ctx, &plan); err != nil {
-		addError(diags, "Cannot make a stub for pool "+plan.PoolID.ValueString(), err)
+		r.addError(diags, "Cannot make a stub for pool "+plan.PoolID.ValueString(), err)
 		return
 	}
 	diags.Append(state.Set(ctx, &plan)...)
@@ -210,7 +210,7 @@ func (r *stubResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		// The pool now has content without a stub, for example. An error would also stop the plan that repairs that.
 		resp.Diagnostics.AddWarning(summary, messageOf(err))
 	default:
-		addError(&resp.Diagnostics, summary, err)
+		r.addError(&resp.Diagnostics, summary, err)
 	}
 }
 

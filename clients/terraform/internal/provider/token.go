@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -16,6 +17,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -115,7 +118,7 @@ func timeValue(at *timestamppb.Timestamp) types.String {
 }
 
 // ModifyPlan replaces a token that is due for renewal, or is to have another ttl.
-func (*tokenResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *tokenResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return
 	}
@@ -124,7 +127,9 @@ func (*tokenResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	if ttl := durationOf(plan.TTL); ttl > 0 && durationOf(plan.RenewBefore) >= ttl {
 		resp.Diagnostics.AddAttributeError(path.Root("renew_before"), "Invalid renew_before", "It must be less than ttl.")
 	}
+	// Terraform also plans the second half of a replacement without a state.
 	if req.State.Raw.IsNull() {
+		r.previewCreate(ctx, &plan, &resp.Diagnostics)
 		return
 	}
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
@@ -145,6 +150,32 @@ func (*tokenResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		plan = state
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, &plan)...)
+}
+
+// previewCreate fails the plan if the caller may not create the token, as when it would outlive the caller's own.
+// A replacement would find that out only after it has revoked the token that works.
+func (r *tokenResource) previewCreate(ctx context.Context, plan *tokenModel, diags *diag.Diagnostics) {
+	if r.api == nil || plan.Cluster.IsUnknown() || plan.Role.IsUnknown() || plan.TTL.IsUnknown() {
+		return
+	}
+	// The server checks the caller's rights before the name, and creates no token without a name.
+	request := plan.createRequest()
+	request.Name = ""
+	if _, err := r.api.CreateToken(ctx, request); status.Code(err) == codes.PermissionDenied {
+		r.addError(diags, "Cannot create token "+plan.Name.ValueString(), err)
+	}
+}
+
+func (m *tokenModel) createRequest() *bootstorev1.CreateTokenRequest {
+	request := &bootstorev1.CreateTokenRequest{
+		Name:    m.Name.ValueString(),
+		Cluster: m.Cluster.ValueString(),
+		Role:    rolesByName()[m.Role.ValueString()],
+	}
+	if !m.TTL.IsNull() {
+		request.Ttl = durationpb.New(durationOf(m.TTL))
+	}
+	return request
 }
 
 // hasTTL reports whether the token of a state was created with this ttl. That of an imported token is the time
@@ -181,17 +212,9 @@ func (r *tokenResource) Create(ctx context.Context, req resource.CreateRequest, 
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	request := &bootstorev1.CreateTokenRequest{
-		Name:    plan.Name.ValueString(),
-		Cluster: plan.Cluster.ValueString(),
-		Role:    rolesByName()[plan.Role.ValueString()],
-	}
-	if !plan.TTL.IsNull() {
-		request.Ttl = durationpb.New(durationOf(plan.TTL))
-	}
-	token, err := r.api.CreateToken(ctx, request)
+	token, err := r.api.CreateToken(ctx, plan.createRequest())
 	if err != nil {
-		addError(&resp.Diagnostics, "Cannot create token "+request.GetName(), err)
+		r.addError(&resp.Diagnostics, "Cannot create token "+plan.Name.ValueString(), err)
 		return
 	}
 	plan.refresh(token)
@@ -225,7 +248,7 @@ func (r *tokenResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	}
 	exists, err := r.exists(ctx, &state)
 	if err != nil {
-		addError(&resp.Diagnostics, "Cannot read token "+state.ID.ValueString(), err)
+		r.addError(&resp.Diagnostics, "Cannot read token "+state.ID.ValueString(), err)
 	} else if !exists {
 		resp.State.RemoveResource(ctx)
 	}
@@ -248,7 +271,7 @@ func (r *tokenResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 		_, err = r.api.RevokeToken(ctx, request)
 	}
 	if err != nil && !isNotFound(err) {
-		addError(&resp.Diagnostics, "Cannot revoke token "+state.ID.ValueString(), err)
+		r.addError(&resp.Diagnostics, "Cannot revoke token "+state.ID.ValueString(), err)
 	}
 }
 
@@ -265,7 +288,7 @@ func (r *tokenResource) ImportState(ctx context.Context, req resource.ImportStat
 	}
 	token, err := r.find(ctx, cluster, name)
 	if err != nil {
-		addError(&resp.Diagnostics, summary, err)
+		r.addError(&resp.Diagnostics, summary, err)
 		return
 	}
 	if token == nil {

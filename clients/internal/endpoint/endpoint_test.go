@@ -1,4 +1,4 @@
-package cli
+package endpoint
 
 import (
 	"testing"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/bootstore/bootstore/clients/client"
 )
+
+var flags = Settings{Server: "--server", CA: "--server-ca", Plaintext: "--insecure-plaintext"}
 
 func TestTheServerMayBeGivenAsPeopleTypeIt(t *testing.T) {
 	for config, want := range map[client.Config]string{
@@ -20,7 +22,7 @@ func TestTheServerMayBeGivenAsPeopleTypeIt(t *testing.T) {
 		{Address: "https://localhost:1", CAFile: "ca"}:           "localhost:1",
 		{Address: "http://bootstore:1", InsecurePlaintext: true}: "bootstore:1",
 	} {
-		got, err := resolveAddress(config)
+		got, err := flags.Resolve(config)
 		require.NoError(t, err, config.Address)
 		assert.Equal(t, want, got)
 	}
@@ -33,7 +35,7 @@ func TestTheServerMayBeGivenAsPeopleTypeIt(t *testing.T) {
 		{Address: "https://user:secret@a"}:                "with no path",
 		{Address: "redis://a:6379"}:                       "not after redis://",
 	} {
-		_, err := resolveAddress(config)
+		_, err := flags.Resolve(config)
 		require.ErrorContains(t, err, problem, config.Address)
 		assert.NotContains(t, err.Error(), "secret")
 	}

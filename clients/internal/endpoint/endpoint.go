@@ -1,8 +1,8 @@
-package cli
+// Package endpoint reads a server's address as people type it, and says what to change if it leads to no gRPC API.
+package endpoint
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -19,9 +19,12 @@ const (
 	bootPort = "7442"
 )
 
-// resolveAddress returns the HOST:PORT that config.Address stands for, which may be a URL or lack the port.
+// Settings has the names by which a program's users know its settings. Errors use them.
+type Settings struct{ Server, CA, Plaintext string }
+
+// Resolve returns the HOST:PORT that config.Address stands for, which may be a URL or lack the port.
 // A scheme must agree with the settings for TLS: it never turns that off.
-func resolveAddress(config client.Config) (string, error) {
+func (s Settings) Resolve(config client.Config) (string, error) {
 	text := strings.TrimSpace(config.Address)
 	if !strings.Contains(text, "://") {
 		text = "//" + text
@@ -29,25 +32,25 @@ func resolveAddress(config client.Config) (string, error) {
 	parsed, err := url.Parse(text)
 	// The text is not quoted, since it may be a boot link, or hold a password.
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || strings.Trim(parsed.Path, "/") != "" {
-		return "", fmt.Errorf("--server takes the HOST:PORT of the gRPC API with no path, such as %s", client.DefaultAddress)
+		return "", fmt.Errorf("%s takes the HOST:PORT of the gRPC API with no path, such as %s", s.Server, client.DefaultAddress)
 	}
 	defaultPorts := map[string]string{"": grpcPort, "grpc": grpcPort, "grpcs": grpcPort, "http": "80", "https": "443"}
 	defaultPort, isKnown := defaultPorts[parsed.Scheme]
 	if !isKnown {
-		return "", fmt.Errorf("--server takes HOST:PORT, or that after http:// or https://, but not after %s://", parsed.Scheme)
+		return "", fmt.Errorf("%s takes HOST:PORT, or that after http:// or https://, but not after %s://", s.Server, parsed.Scheme)
 	}
 	address := net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), defaultPort))
 	wantsTLS := parsed.Scheme == "https" || parsed.Scheme == "grpcs"
 	isLocal := loopback.IsAddress(address)
 	switch {
 	case wantsTLS && config.InsecurePlaintext:
-		return "", errors.New("--server asks for TLS, and --insecure-plaintext for none: drop one of the two")
+		return "", fmt.Errorf("%s asks for TLS, and %s for none: drop one of the two", s.Server, s.Plaintext)
 	case wantsTLS && isLocal && config.CAFile == "":
-		return "", errors.New("TLS to this machine needs --server-ca. If the server has no TLS, leave https:// out")
+		return "", fmt.Errorf("TLS to this machine needs %s. If the server has no TLS, leave https:// out", s.CA)
 	case parsed.Scheme == "http" && config.CAFile != "":
-		return "", errors.New("--server-ca asks for TLS, and http:// for none: drop one of the two")
+		return "", fmt.Errorf("%s asks for TLS, and http:// for none: drop one of the two", s.CA)
 	case parsed.Scheme == "http" && !isLocal && !config.InsecurePlaintext:
-		return "", errors.New("http:// would send the token unencrypted: use https://, or add --insecure-plaintext")
+		return "", fmt.Errorf("http:// would send the token unencrypted: use https://, or add %s", s.Plaintext)
 	default:
 		return address, nil
 	}
