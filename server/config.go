@@ -85,11 +85,11 @@ func DefaultConfig() Config {
 
 // overheadMiB is for all that neither the budget nor the cache covers: connections, smaller caches and garbage.
 // With too little room for garbage, Go overshoots its soft limit: a default budget of 256 MiB peaked at 551 MiB.
-const overheadMiB = 136
+const overheadMiB = 112
 
 // MemoryLimit returns the soft limit for the Go runtime that goes with these settings, in bytes.
 func (c Config) MemoryLimit() int64 {
-	cacheMiB := int64(c.CacheMiB) * 5 / 4 // A quarter more is for the bases of deltas.
+	cacheMiB := 2 * int64(c.CacheMiB) // The caches of links and of bases for writes grow with that of content.
 	return (int64(c.BudgetMiB) + cacheMiB + overheadMiB) << 20
 }
 

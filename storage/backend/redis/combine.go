@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -82,6 +83,7 @@ func (c *combiner[Group, Item, Reply]) sendAll(group Group, send func(context.Co
 
 // take returns a group's next request. If there is none, it ends the group and returns nil.
 func (c *combiner[Group, Item, Reply]) take(group Group) *combinedRequest[Item, Reply] {
+	runtime.Gosched() // Calls that are ready to run may be about to join.
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	request := c.next[group]
