@@ -93,7 +93,7 @@ func (p Planner) planWorker(ctx context.Context, w *worker.Worker, plan *Worker)
 	state, damage := decide.NewState(w)
 	if damage != nil {
 		plan.Notes = append(plan.Notes, damage.Error())
-		return nil //nolint:nilerr // One damaged Worker must not hide the others.
+		return nil // One damaged Worker must not hide the others.
 	}
 	secrets := &dryRunSecrets{Secrets: ownsecrets.New(p.Kube, nil, &w.Head), workerName: w.Name}
 	builder := delivery.Builder{
