@@ -59,7 +59,7 @@ func (s *session) printApplyAsJSON(reply *bootstorev1.ApplyPoolsResponse, result
 	return s.writeJSON(encoded, true)
 }
 
-// noteFindings shows the server's warnings, and names each new pool whose file may not be userData.
+// noteFindings shows the server's warnings, and names each changed pool whose file may not be userData.
 func (s *session) noteFindings(plan applyPlan, pools []*bootstorev1.Pool) {
 	s.noteWarnings(pools...)
 	guessedPaths := map[string]string{}
@@ -70,8 +70,7 @@ func (s *session) noteFindings(plan applyPlan, pools []*bootstorev1.Pool) {
 	}
 	for _, pool := range pools {
 		path, isGuess := guessedPaths[pool.GetName()]
-		isNew := isChanged(pool) && pool.GetPreviousRevision() == 0
-		if isGuess && isNew && pool.GetFormat() == string(userdata.Unknown) {
+		if isGuess && isChanged(pool) && pool.GetFormat() == string(userdata.Unknown) {
 			s.note("Warning: %q is in no known format. If it is not userData, list it in %s.", path, poolfiles.IgnoreFile)
 		}
 	}

@@ -34,7 +34,7 @@ var startsLikeScript = regexp.MustCompile(
 // refuseNearMiss reports whether it has found the mistake that keeps a text from having a known format.
 func (at place) refuseNearMiss(text []byte) bool {
 	for _, find := range []func([]byte) string{
-		hidingByteOrderMark, mistypedHeader, hidingPreamble, brokenMIMEHeader, yamlWithoutHeader, wrappedInBase64,
+		hidingByteOrderMark, mistypedHeader, hidingPreamble, brokenMIMEHeader, yamlWithoutHeader, wrappedInBase64, gitLFSPointer,
 	} {
 		if mistake := find(text); mistake != "" {
 			at.refuse(noLine, "%s", mistake)
@@ -162,6 +162,14 @@ func yamlWithoutHeader(text []byte) string {
 		return "this is a cloud-config without its header, so cloud-init would ignore it: make `#cloud-config` the first line"
 	}
 	return ""
+}
+
+// gitLFSPointer finds what a checkout without Git LFS has in place of a file.
+func gitLFSPointer(text []byte) string {
+	if !bytes.HasPrefix(text, []byte("version https://git-lfs.github.com/spec/")) {
+		return ""
+	}
+	return "this is a Git LFS pointer, and not the file itself: run `git lfs pull` first"
 }
 
 func wrappedInBase64(text []byte) string {

@@ -59,6 +59,22 @@ func (r repository) adopt(pool string) {
 	require.NoError(r.t, err)
 }
 
+func TestApplyNoticesAFileThatGitHasNotCheckedOut(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t, map[string]string{"cpu.sh": script})
+	r.apply().Output(t)
+
+	r.write("cpu.sh", "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a21\nsize 12345\n")
+	refused := r.apply().Run(t)
+	assert.Equal(t, 1, refused.Code)
+	assert.Contains(t, refused.Stderr, "this is a Git LFS pointer")
+	assert.Equal(t, map[string]uint32{"cpu": 1}, r.revisions())
+
+	r.write("cpu.sh", "../common/base.sh") // Git leaves this of a symbolic link where it cannot make one.
+	assert.Contains(t, r.apply().Run(t).Stderr, `cpu.sh" is in no known format`)
+	assert.NotContains(t, r.apply().Run(t).Stderr, "no known format", "the pool does not change again")
+}
+
 func TestApplyTakesARepository(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t, map[string]string{
