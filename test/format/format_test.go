@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,6 +25,14 @@ type expected struct {
 	Token, RevokedToken string
 	// Boot maps each path of the boot listener to its bootOutcome.
 	Boot map[string]string
+
+	// The folders 1, 2 and 2-boots have none of the following.
+
+	// Notes has the notes of the pool "a" in the cluster "notes", newest first.
+	Notes []string
+	// ViewToken has the role view. ExpiringToken has the role read, and works until Expiry.
+	ViewToken, ExpiringToken string
+	Expiry                   time.Time
 }
 
 // bootOutcome returns the digest of what a path of the boot listener serves, or else the text of its status.
@@ -55,6 +64,33 @@ func assertServesFixture(t *testing.T, s *rig.Server, folder string) {
 	assert.Len(t, pool["machineDeploymentAnnotations"], 2)
 	refused := s.REST(http.MethodGet, "/v1/clusters", "", "Authorization", "Bearer "+want.RevokedToken)
 	assert.Equal(t, http.StatusUnauthorized, refused.Code)
+	if want.ViewToken != "" {
+		assertHasNotesAndTokens(t, s, want)
+	}
+}
+
+func assertHasNotesAndTokens(t *testing.T, s *rig.Server, want expected) {
+	revisions, err := s.Client(want.ViewToken).Revisions(t.Context(), "notes", "a")
+	require.NoError(t, err)
+	var notes []string
+	for _, revision := range revisions {
+		notes = append(notes, revision.GetNote())
+	}
+	assert.Equal(t, want.Notes, notes)
+
+	const content = "/v1/clusters/notes/pools/a/userdata"
+	assert.Equal(t, http.StatusForbidden, s.REST(http.MethodGet, content, "", "Authorization", "Bearer "+want.ViewToken).Code)
+	assert.Equal(t, http.StatusOK, s.REST(http.MethodGet, content, "", "Authorization", "Bearer "+want.ExpiringToken).Code)
+
+	tokens, err := s.Client(s.Token()).Tokens(t.Context(), "notes")
+	require.NoError(t, err)
+	expiries := map[string]time.Time{}
+	for _, token := range tokens {
+		if token.GetExpireTime() != nil {
+			expiries[token.GetName()] = token.GetExpireTime().AsTime()
+		}
+	}
+	assert.Equal(t, map[string]time.Time{"expiring": want.Expiry}, expiries)
 }
 
 func startOnEmbeddedFixture(t *testing.T, folder string) *rig.Server {

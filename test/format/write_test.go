@@ -14,8 +14,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/test/fleet"
@@ -77,6 +79,7 @@ func fillStore(t *testing.T, s *rig.Server) expected {
 		Boot:         map[string]string{},
 	}
 	cli("token revoke gone")
+	fillWithNotesAndTokens(t, s, &want)
 	for _, link := range links {
 		path := strings.TrimPrefix(link, "http://"+s.BootAddr)
 		want.Boot[path] = bootOutcome(s, path)
@@ -108,6 +111,26 @@ func fillWithBoots(t *testing.T, s *rig.Server) []string {
 		revoked, cli("link a --revision 1"), spent,
 		machine, machine + "/meta-data", current + "?r=sh1", current + "?r=py1", current + "?r=ps1",
 	}
+}
+
+// fillWithNotesAndTokens gives a third cluster revisions with notes, a view token and a token that expires.
+// It adds them to want.
+func fillWithNotesAndTokens(t *testing.T, s *rig.Server, want *expected) {
+	const first, rollback = "Größere Platte", "Undo it"
+	s.CLI("put", "-c", "notes", "a", rig.WriteFile(t, "a.sh", fleet.Script("first", 100, 1)), "-m", first).Output(t)
+	s.Put("notes", "a", fleet.Script("second", 100, 1))
+	s.CLI("rollback", "-c", "notes", "a", "1", "-m", rollback).Output(t)
+	want.Notes = []string{rollback, "", first}
+
+	want.ViewToken = s.NewToken("viewer", bootstorev1.Role_ROLE_VIEW, "notes")
+
+	const century = 100 * 365 * 24 * time.Hour
+	expiring, err := s.Client(s.Token()).CreateToken(t.Context(), &bootstorev1.CreateTokenRequest{
+		Name: "expiring", Role: bootstorev1.Role_ROLE_READ, Cluster: "notes", Ttl: durationpb.New(century),
+	})
+	require.NoError(t, err)
+	want.ExpiringToken = expiring.GetSecret()
+	want.Expiry = expiring.GetExpireTime().AsTime()
 }
 
 func gzipped(t *testing.T, content string) string {
