@@ -97,3 +97,8 @@ func TestTheBootURLIsTheFlagOrFollowsTheListener(t *testing.T) {
 		assert.Equal(t, want, string(url))
 	}
 }
+
+func TestTheMemoryLimitGrowsWithBothCaches(t *testing.T) {
+	assert.EqualValues(t, 368<<20, DefaultConfig().MemoryLimit())
+	assert.EqualValues(t, (368+2*1000)<<20, configWith(func(c *Config) { c.CacheMiB += 1000 }).MemoryLimit())
+}
