@@ -18,7 +18,7 @@ type bootContest struct {
 	certificate *rig.Certificate
 }
 
-// startBootContest stores each thousand of the pools in a cluster of its own, and fetches each pool once.
+// startBootContest stores each thousand of the pools in a cluster of its own.
 func startBootContest(b *testing.B, pools []fleet.Pool, withTLS bool) bootContest {
 	certificate := rig.NewCertificate(b)
 	c := bootContest{pools: pools}
@@ -31,23 +31,23 @@ func startBootContest(b *testing.B, pools []fleet.Pool, withTLS bool) bootContes
 			c.stores[i] = startEmpty(b, kind, c.certificate)
 		}
 	})
-	requestEach(b, c.peer.plain.connector(keepAlive), len(c.peer.plain.urls))
 	for i := range c.stores {
 		s := &c.stores[i]
 		for batch := range slices.Chunk(pools, 1000) {
 			s.stored = append(s.stored, s.Apply(fmt.Sprint("shoot--project--n", len(s.stored)), batch)...)
 		}
-		requestEach(b, s.links(pools, c.certificate).connector(keepAlive), len(pools))
 	}
 	return c
 }
 
-// compare prints one row. A query, unless it is "", is added to bootstore's links.
+// compare fetches each pool once, and then measures and prints one row.
+// A query, unless it is "", is added to bootstore's links.
 func (c bootContest) compare(b *testing.B, work string, mode connectionMode, query string) {
 	files := c.peer.plain
 	if c.certificate != nil {
 		files = c.peer.tls
 	}
+	requestEach(b, files.connector(keepAlive), len(files.urls))
 	comparison{
 		work:        work,
 		peer:        "nginx",
@@ -57,6 +57,7 @@ func (c bootContest) compare(b *testing.B, work string, mode connectionMode, que
 			for i := range links.urls {
 				links.urls[i] += query
 			}
+			requestEach(b, links.connector(keepAlive), len(links.urls))
 			return requestsPerCPUSecond(b, links.connector(mode), s.pids...)
 		},
 	}.run(b, c.stores)
@@ -94,10 +95,14 @@ func BenchmarkBootFleet(b *testing.B) {
 		contest := startBootContest(b, pools, true)
 		pids := []int{contest.stores[0].PID(), contest.stores[1].PID()}
 		peaks := peaksMiB(b, "RssAnon", pids, func() { contest.compare(b, "Boot fetch, TLS, "+size, keepAlive, "") })
-		memoryRows = append(memoryRows, []any{size, peaks[0], memoryMiB(b, pids[0], "VmRSS"), peaks[1], memoryMiB(b, pids[1], "VmRSS")})
+		row := []any{size}
+		for i, pid := range pids {
+			row = append(row, peaks[i], memoryMiB(b, pid, "VmRSS"))
+		}
+		memoryRows = append(memoryRows, row)
 		contest.stop()
 	}
-	printHeader("Server's memory meanwhile, MiB", "Embedded: peak anonymous", "RSS at the end", "Redis: peak anonymous", "RSS at the end")
+	printHeader("Server's memory, MiB", "Embedded: peak anonymous", "RSS at the end", "Redis: peak anonymous", "RSS at the end")
 	for _, row := range memoryRows {
 		printRow(row...)
 	}

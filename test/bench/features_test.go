@@ -37,8 +37,10 @@ func timeMachineLinks(b *testing.B, table *timings, s store) {
 			return millis(func() { require.Equal(b, http.StatusOK, s.Fetch(link.GetUrl()).Code) })
 		}
 	}
-	table.add("Boot fetch, one-time link", timeFetch(&bootstorev1.GetBootLinkRequest{Cluster: cluster, Pool: "a", Machine: "m", Once: true}))
-	table.add("Boot fetch, following link", timeFetch(&bootstorev1.GetBootLinkRequest{Cluster: cluster, Pool: "a", Follow: true}))
+	oneTime := &bootstorev1.GetBootLinkRequest{Cluster: cluster, Pool: "a", Machine: "m", Once: true}
+	table.add("Boot fetch, one-time link", timeFetch(oneTime))
+	following := &bootstorev1.GetBootLinkRequest{Cluster: cluster, Pool: "a", Follow: true}
+	table.add("Boot fetch, following link", timeFetch(following))
 }
 
 // timeChanges adds the rows for checking, comparing and trying an edit of data, which the pool "a" holds.
@@ -46,7 +48,9 @@ func timeChanges(b *testing.B, table *timings, s store, data []byte) {
 	ctx := b.Context()
 	file := rig.WriteFile(b, "a.sh", append(slices.Clip(data), "echo changed\n"...))
 	table.time("CLI `check`", func() { s.CLI("check", file).Output(b) })
-	table.time("CLI `diff`", func() { require.Contains(b, s.CLI("diff", "-c", cluster, "a", "--file", file).Output(b), "+echo changed") })
+	table.time("CLI `diff`", func() {
+		require.Contains(b, s.CLI("diff", "-c", cluster, "a", "--file", file).Output(b), "+echo changed")
+	})
 
 	round := 0
 	table.time("Start a rollout and promote it, gRPC", func() {
@@ -84,7 +88,9 @@ func timeListBoots(b *testing.B, table *timings, s store, count int) {
 
 	table.time("All, gRPC", func() { require.Equal(b, count, list(bootstorev1.BootState_BOOT_STATE_UNSPECIFIED)) })
 	table.time("The failed, gRPC", func() { require.Positive(b, list(bootstorev1.BootState_BOOT_STATE_FAILED)) })
-	table.time("The first page, REST", func() { require.NotEmpty(b, s.REST(http.MethodGet, poolRoute+"/boots", "").JSON(b)["boots"]) })
+	table.time("The first page, REST", func() {
+		require.NotEmpty(b, s.REST(http.MethodGet, poolRoute+"/boots", "").JSON(b)["boots"])
+	})
 	table.time("CLI `boots`", func() { require.Contains(b, s.CLI("boots", "-c", cluster, "a").Output(b), "machine-") })
 	table.time("CLI `history`", func() { s.CLI("history", "-c", cluster, "a").Output(b) })
 }
