@@ -174,7 +174,7 @@ func (c *guardedCall) receiveFromWire(ctx context.Context, request proto.Message
 		return err
 	}
 	// A small request is read even without the role, so that the audit log can say what it was for.
-	if size > rpc.SmallRequest {
+	if size > rpc.SmallRequest && !c.spec.IsPublic() {
 		if err := c.caller.AuthorizeSomewhere(c.spec.Role); err != nil {
 			return err
 		}

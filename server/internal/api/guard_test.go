@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
@@ -211,6 +212,17 @@ func TestALargeRequestIsRefusedUnreadWithoutItsRoleOrPastItsLimit(t *testing.T) 
 	require.ErrorContains(t, err, "64 KiB a request")
 	assert.Equal(t, prefixSize, g.wire.bytesRead)
 	assert.Zero(t, g.guard.budget.Used())
+}
+
+func TestALargeRequestThatNeedsNoTokenIsRefusedForItsSize(t *testing.T) {
+	g := newGuardTest(t)
+	handler := func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		return nil, decode(&healthv1.HealthCheckRequest{})
+	}
+	ctx := g.context("", &healthv1.HealthCheckRequest{Service: strings.Repeat("a", 1<<20)})
+	_, err := g.guard.forPublicMethod("Check").wrapUnary(handler)(nil, ctx, nil, nil)
+	assert.Equal(t, codes.ResourceExhausted, status.Code(err))
+	assert.ErrorContains(t, err, "4 KiB a request")
 }
 
 func TestACallIsChargedUntilItsReplyIsWritten(t *testing.T) {
