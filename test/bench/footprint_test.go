@@ -43,7 +43,8 @@ func BenchmarkBootStorm(b *testing.B) {
 }
 
 func BenchmarkFootprint(b *testing.B) {
-	const settle, idle = 10 * time.Second, time.Minute
+	// Go gives back what the write has needed only after two collections, which are rare in an idle server.
+	const settle, idle = 2 * time.Minute, 30 * time.Second
 	var stores [2]store
 	var used [2]time.Duration
 	for i, kind := range backends {

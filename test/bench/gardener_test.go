@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
 	"github.com/bootstore/bootstore/test/fleet"
@@ -82,6 +83,8 @@ func BenchmarkCrowdedSeed(b *testing.B) {
 
 // BenchmarkEtcdBytes adds up objects in the forms that etcd holds: JSON for a Worker, protobuf for a Secret.
 func BenchmarkEtcdBytes(b *testing.B) {
+	// The oldest schema drops each pool's reference, with a warning that would break up the table.
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	printHeader("100 pools in 3 zones, KiB", "Worker", "Gardener's Secrets", "bootstore's", "MachineClass Secrets", "All")
 	labels := map[string]string{"none": "without bootstore", "copy": "copies", "stub": "stubs"}
 	for _, schema := range []seed.Schema{seed.InlineOnly, seed.Both, seed.RefOnly} {

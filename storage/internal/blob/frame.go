@@ -21,11 +21,12 @@ const minCompressible = 128
 
 // The options are constant and valid, so the constructors cannot fail.
 var (
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(2),
+	// An encoder's tables take more than a megabyte, which a pool gives back once writes have ended.
+	zstdEncoders = sync.Pool{New: func() any {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1),
 			zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
 		return encoder
-	})
+	}}
 	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(limits.Payload), zstd.WithDecoderLowmem(true))
 		return decoder
@@ -34,7 +35,9 @@ var (
 
 func packFrame(body []byte) []byte {
 	if len(body) >= minCompressible {
-		if frame := zstdEncoder().EncodeAll(body, []byte{frameZstd}); len(frame) <= len(body) {
+		encoder := zstdEncoders.Get().(*zstd.Encoder)
+		defer zstdEncoders.Put(encoder)
+		if frame := encoder.EncodeAll(body, []byte{frameZstd}); len(frame) <= len(body) {
 			return frame
 		}
 	}
