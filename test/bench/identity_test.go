@@ -25,24 +25,26 @@ func BenchmarkIdentity(b *testing.B) {
 		_, _ = io.Copy(io.Discard, r.Body)
 	}))
 	defer collector.Close()
-	var untraced, traced store
+	// Each column has a server of its own, since a measurement is charged all the CPU time of its process.
+	var plain, withIssuer, traced store
 	onOwnCore(b, func() {
-		untraced = store{Server: rig.StartServer(b, "--auth-config", config)}
-		traced = store{Server: rig.NewServer(b, nil)}
+		plain.Server = rig.StartServer(b)
+		withIssuer.Server = rig.StartServer(b, "--auth-config", config)
+		traced.Server = rig.NewServer(b, nil)
 		traced.Env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL}
 		traced.Start()
 	})
-	untraced.stored = untraced.Apply(cluster, thousandPools)
-	traced.stored = traced.Apply(cluster, thousandPools)
+	for _, s := range []*store{&plain, &withIssuer, &traced} {
+		s.stored = s.Apply(cluster, thousandPools)
+		s.readToken = s.NewToken("reader", bootstorev1.Role_ROLE_READ, cluster)
+	}
 
 	printHeader("Requests per CPU second", "Stored token", "JSON Web Token", "Stored token, every call traced")
-	untracedToken := untraced.NewToken("reader", bootstorev1.Role_ROLE_READ, cluster)
-	tracedToken := traced.NewToken("reader", bootstorev1.Role_ROLE_READ, cluster)
 	printReads := func(work string, connect func(s store, token string) connector) {
 		figures := medians(
-			requestsPerCPUSecond(b, connect(untraced, untracedToken), untraced.PID()),
-			requestsPerCPUSecond(b, connect(untraced, issuer.Token("reader", nil)), untraced.PID()),
-			requestsPerCPUSecond(b, connect(traced, tracedToken), traced.PID()),
+			requestsPerCPUSecond(b, connect(plain, plain.readToken), plain.PID()),
+			requestsPerCPUSecond(b, connect(withIssuer, issuer.Token("reader", nil)), withIssuer.PID()),
+			requestsPerCPUSecond(b, connect(traced, traced.readToken), traced.PID()),
 		)
 		printRow(work, figures[0], figures[1], figures[2])
 	}

@@ -37,7 +37,7 @@ server:
   extraEnv: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:
-    requests: {cpu: 11m, memory: 74Mi}
+    requests: {cpu: 8m, memory: 53Mi}
 
 # What machines fetch from. Only this port is exposed. Copies need none of it.
 boot:
@@ -85,7 +85,7 @@ gardener:
   extraArgs: []
   # The requests are from `make sizing`. If you add limits.memory, it also becomes GOMEMLIMIT.
   resources:
-    requests: {cpu: 7m, memory: 80Mi}
+    requests: {cpu: 6m, memory: 80Mi}
 
 # ServiceMonitors and alerting rules for a seed's Prometheus. Needs the Prometheus operator's CRDs.
 # While this is off, the pods have prometheus.io annotations instead.
