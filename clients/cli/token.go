@@ -12,6 +12,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/program"
+	"github.com/bootstore/bootstore/internal/roles"
 )
 
 func (l Local) token() *cobra.Command {
@@ -25,11 +26,11 @@ func (l Local) createToken() *cobra.Command {
 		Args:  argsBetween(1, 1),
 	}
 	roleName := cmd.Flags().String("role", "read", "view, read, write or admin")
-	program.SetChoices(cmd.Flags(), "role", "view", "read", "write", "admin")
+	program.SetChoices(cmd.Flags(), "role", roles.Names()...)
 	ttl := cmd.Flags().Duration("ttl", 0, "end the token after this time (default never)")
 	return l.command(cmd, optionalCluster, func(s *session) error {
-		role := bootstorev1.Role(bootstorev1.Role_value["ROLE_"+strings.ToUpper(*roleName)])
-		if role == bootstorev1.Role_ROLE_UNSPECIFIED {
+		role, isRole := roles.Named(strings.ToLower(*roleName))
+		if !isRole {
 			return fmt.Errorf("--role is %q, not view, read, write or admin", *roleName)
 		}
 		request := &bootstorev1.CreateTokenRequest{Name: s.args[0], Role: role, Cluster: s.cluster}

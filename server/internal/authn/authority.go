@@ -6,13 +6,13 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/keyring"
+	"github.com/bootstore/bootstore/internal/roles"
 	"github.com/bootstore/bootstore/storage"
 )
 
@@ -60,7 +60,7 @@ func (a Authority) BuiltIn() []Identity {
 
 // Issue creates a token for an admin of its cluster. It returns it with its bearer form, which cannot be had again.
 func (a Authority) Issue(ctx context.Context, creator, id Identity) (storage.Token, string, error) {
-	if !slices.Contains(roles, id.Role) {
+	if !roles.IsKnown(id.Role) {
 		return storage.Token{}, "", errdefs.Invalid.Errorf("the role must be ROLE_VIEW, ROLE_READ, ROLE_WRITE or ROLE_ADMIN")
 	}
 	if err := checkLifetime(creator, id); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
+	"github.com/bootstore/bootstore/internal/roles"
 	"github.com/bootstore/bootstore/storage"
 )
 
@@ -44,7 +45,7 @@ func (id Identity) Has(role bootstorev1.Role, cluster string) bool {
 	if id.Subject != nil {
 		return id.Subject.has(role, cluster)
 	}
-	return (id.Cluster == "" || id.Cluster == cluster) && includes(id.Role, role)
+	return (id.Cluster == "" || id.Cluster == cluster) && roles.Includes(id.Role, role)
 }
 
 // Authorize is Has with an error that says what is missing.
@@ -60,7 +61,7 @@ func (id Identity) Authorize(role bootstorev1.Role, cluster string) error {
 		return errdefs.Forbidden.Errorf("token %q is only for cluster %q", id.Name, id.Cluster)
 	default:
 		return errdefs.Forbidden.Errorf("token %q has the role %s, and this needs %s",
-			id.Name, roleName(id.Role), roleName(role))
+			id.Name, roles.Name(id.Role), roles.Name(role))
 	}
 }
 

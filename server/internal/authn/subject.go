@@ -8,6 +8,7 @@ import (
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/errdefs"
 	"github.com/bootstore/bootstore/internal/names"
+	"github.com/bootstore/bootstore/internal/roles"
 	"github.com/bootstore/bootstore/storage"
 )
 
@@ -29,7 +30,7 @@ type Grant struct {
 
 // allows is Identity.Has for one grant. Only the glob * matches "", which stands for all clusters.
 func (g Grant) allows(role bootstorev1.Role, cluster string) bool {
-	return includes(g.Role, role) && MatchesAny(g.Clusters, cluster)
+	return roles.Includes(g.Role, role) && MatchesAny(g.Clusters, cluster)
 }
 
 // Identity returns the subject as a caller. A name that a token could have gets a prefix,
@@ -47,11 +48,11 @@ func (s *Subject) has(role bootstorev1.Role, cluster string) bool {
 }
 
 func (s *Subject) hasSomewhere(role bootstorev1.Role) bool {
-	return slices.ContainsFunc(s.Grants, func(grant Grant) bool { return includes(grant.Role, role) })
+	return slices.ContainsFunc(s.Grants, func(grant Grant) bool { return roles.Includes(grant.Role, role) })
 }
 
 func (s *Subject) missingRoleError(role bootstorev1.Role, where string) error {
-	return errdefs.Forbidden.Errorf("no rule gives the subject %q the role %s in %s", s.Name, roleName(role), where)
+	return errdefs.Forbidden.Errorf("no rule gives the subject %q the role %s in %s", s.Name, roles.Name(role), where)
 }
 
 // tenant is the subject's cluster if it has only one, and else the subject itself, whichever token it shows.

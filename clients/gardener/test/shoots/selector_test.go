@@ -15,6 +15,7 @@ import (
 	"github.com/bootstore/bootstore/clients/gardener/test/gardenlet"
 	"github.com/bootstore/bootstore/clients/gardener/test/seed"
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/roles"
 	"github.com/bootstore/bootstore/test/rig"
 )
 
@@ -127,7 +128,7 @@ func testNewBootURL(t *testing.T, shared *gardenlet.Seed) {
 	awaitStatus(` +stub +1 of 1 +0 +settled`, 3)
 	statusAs := func(role bootstorev1.Role) rig.Result {
 		command := site.command("status")
-		token := store.NewToken(strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_")), role, "")
+		token := store.NewToken(roles.Name(role), role, "")
 		command.Args = append(command.Args, "--token-file", rig.WriteFile(t, "token", token))
 		return command.Run(t)
 	}

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
+	"github.com/bootstore/bootstore/internal/roles"
 )
 
 // tokenResource is bootstore_token.
@@ -38,21 +38,6 @@ type tokenModel struct {
 	Secret      types.String `tfsdk:"secret"`
 	CreateTime  types.String `tfsdk:"create_time"`
 	ExpireTime  types.String `tfsdk:"expire_time"`
-}
-
-func roleName(role bootstorev1.Role) string {
-	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
-}
-
-// rolesByName returns the API's roles by their names in a configuration.
-func rolesByName() map[string]bootstorev1.Role {
-	roles := map[string]bootstorev1.Role{}
-	for number := range bootstorev1.Role_name {
-		if role := bootstorev1.Role(number); role != bootstorev1.Role_ROLE_UNSPECIFIED {
-			roles[roleName(role)] = role
-		}
-	}
-	return roles
 }
 
 func (*tokenResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
@@ -80,7 +65,7 @@ func (*tokenResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 			"role": schema.StringAttribute{
 				Description:   "view, read, write or admin.",
 				Required:      true,
-				Validators:    []validator.String{stringvalidator.OneOf(slices.Sorted(maps.Keys(rolesByName()))...)},
+				Validators:    []validator.String{stringvalidator.OneOf(slices.Sorted(slices.Values(roles.Names()))...)},
 				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
 			"ttl": schema.StringAttribute{
@@ -167,10 +152,11 @@ func (r *tokenResource) previewCreate(ctx context.Context, plan *tokenModel, dia
 }
 
 func (m *tokenModel) createRequest() *bootstorev1.CreateTokenRequest {
+	role, _ := roles.Named(m.Role.ValueString()) // The schema has checked it.
 	request := &bootstorev1.CreateTokenRequest{
 		Name:    m.Name.ValueString(),
 		Cluster: m.Cluster.ValueString(),
-		Role:    rolesByName()[m.Role.ValueString()],
+		Role:    role,
 	}
 	if !m.TTL.IsNull() {
 		request.Ttl = durationpb.New(durationOf(m.TTL))
@@ -201,7 +187,7 @@ func (m *tokenModel) refresh(token *bootstorev1.Token) {
 	m.ID = types.StringValue(strings.TrimPrefix(token.GetCluster()+"/"+token.GetName(), "/"))
 	m.Name = types.StringValue(token.GetName())
 	m.Cluster = nullIfEmpty(token.GetCluster())
-	m.Role = types.StringValue(roleName(token.GetRole()))
+	m.Role = types.StringValue(roles.Name(token.GetRole()))
 	m.CreateTime = timeValue(token.GetCreateTime())
 	m.ExpireTime = timeValue(token.GetExpireTime())
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bootstore/bootstore/internal/names"
+	"github.com/bootstore/bootstore/internal/roles"
 	"github.com/bootstore/bootstore/server/internal/authn"
 )
 
@@ -21,7 +22,7 @@ type Rule struct {
 
 // check refuses a rule that leaves something out, so that nothing missing ever means "all".
 func (r Rule) check() error {
-	_, isRole := authn.RoleNamed(r.Role)
+	_, isRole := roles.Named(r.Role)
 	switch {
 	case len(r.Claims) == 0:
 		return errors.New(`claims is missing or empty: for every token of the issuer, write {sub: "*"}`)
@@ -43,7 +44,7 @@ func grantsFor(rules []Rule, claims map[string]any) []authn.Grant {
 	var grants []authn.Grant
 	for _, rule := range rules {
 		if rule.Claims.match(claims) {
-			role, _ := authn.RoleNamed(rule.Role) // Load has checked it.
+			role, _ := roles.Named(rule.Role) // Load has checked it.
 			grants = append(grants, authn.Grant{Role: role, Clusters: rule.Clusters})
 		}
 	}
