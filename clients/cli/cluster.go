@@ -11,6 +11,7 @@ import (
 
 	bootstorev1 "github.com/bootstore/bootstore/gen/bootstore/v1"
 	"github.com/bootstore/bootstore/internal/autoscaler"
+	"github.com/bootstore/bootstore/internal/policy"
 	"github.com/bootstore/bootstore/internal/program"
 )
 
@@ -24,7 +25,7 @@ func clusterTable(clusters ...*bootstorev1.Cluster) []row {
 	return table(header, clusters, func(c *bootstorev1.Cluster) row {
 		var tolerations []string
 		for _, t := range c.GetTolerations() {
-			tolerations = append(tolerations, strings.TrimSuffix(t.GetKey()+"="+t.GetValue(), "="))
+			tolerations = append(tolerations, policy.Toleration{Key: t.GetKey(), Value: t.GetValue()}.String())
 		}
 		defaults, _ := autoscaler.Texts(c.GetAutoscalerDefaults()) // The server has checked them.
 		return row{

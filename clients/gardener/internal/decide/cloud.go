@@ -32,7 +32,7 @@ func machinesCanReach(bootURL string) bool {
 		return false
 	}
 	host := parsed.Hostname()
-	return !loopback.IsAddress(net.JoinHostPort(host, parsed.Port())) && !net.ParseIP(host).IsUnspecified()
+	return !loopback.IsHost(host) && !net.ParseIP(host).IsUnspecified()
 }
 
 // cloudSizeProblem returns why the cloud will refuse the pool's machines, or "".

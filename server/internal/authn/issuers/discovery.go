@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -91,5 +90,5 @@ func (t restrictedTransport) RoundTrip(request *http.Request) (*http.Response, e
 }
 
 func isPlainLoopback(u *url.URL) bool {
-	return u.Scheme == "http" && loopback.IsAddress(net.JoinHostPort(u.Hostname(), "80"))
+	return u.Scheme == "http" && loopback.IsHost(u.Hostname())
 }
