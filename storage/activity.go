@@ -69,26 +69,18 @@ func (c counts) addTo(revision *recordv1.Revision) {
 	}
 }
 
-// poolCounts is a list of a pool's counts by content, since a link names content and not a revision.
-// It mostly has one entry, and is nil if it has none.
-type poolCounts struct {
+// poolCounts holds a pool's counts by content. A link names content, not a revision.
+type poolCounts []contentCounts
+
+type contentCounts struct {
 	content digest.Digest
 	counts
-	next *poolCounts
-}
-
-func (p *poolCounts) entries(yield func(*poolCounts) bool) {
-	for entry := p; entry != nil; entry = entry.next {
-		if !yield(entry) {
-			return
-		}
-	}
 }
 
 // withSavedFetches returns all fetches of a pool.
-func (p *poolCounts) withSavedFetches(pool records.Pool) counts {
+func (p poolCounts) withSavedFetches(pool records.Pool) counts {
 	sum := counts{fetches: pool.GetFetches().GetCount(), lastFetchTime: pool.GetFetches().GetLastTime()}
-	for entry := range p.entries {
+	for _, entry := range p {
 		sum = sum.plus(entry.counts)
 	}
 	return sum
@@ -98,11 +90,11 @@ func (p *poolCounts) withSavedFetches(pool records.Pool) counts {
 type activityCounter struct {
 	mu sync.Mutex
 	// unsaved holds the counts by cluster, and then by pool.
-	unsaved map[string]map[string]*poolCounts
+	unsaved map[string]map[string]poolCounts
 }
 
 func newActivityCounter() *activityCounter {
-	return &activityCounter{unsaved: map[string]map[string]*poolCounts{}}
+	return &activityCounter{unsaved: map[string]map[string]poolCounts{}}
 }
 
 func (a *activityCounter) add(id poolID, content digest.Digest, added counts) {
@@ -110,17 +102,17 @@ func (a *activityCounter) add(id poolID, content digest.Digest, added counts) {
 	defer a.mu.Unlock()
 	pools := a.unsaved[id.cluster]
 	if pools == nil {
-		pools = map[string]*poolCounts{}
+		pools = map[string]poolCounts{}
 		a.unsaved[id.cluster] = pools
 	}
-	known := pools[id.pool]
-	for entry := range known.entries {
-		if entry.content == content {
-			entry.counts = entry.plus(added)
+	entries := pools[id.pool]
+	for i := range entries {
+		if entries[i].content == content {
+			entries[i].counts = entries[i].plus(added)
 			return
 		}
 	}
-	pools[cache.Intern(id.pool)] = &poolCounts{content: content, counts: added, next: known}
+	pools[cache.Intern(id.pool)] = append(entries, contentCounts{content: content, counts: added})
 }
 
 func (a *activityCounter) fetchesOf(pool records.Pool) Fetches {
@@ -151,14 +143,14 @@ func (a *activityCounter) somePools(cluster string, limit int) []string {
 }
 
 // take removes the counts of some pools and returns them.
-func (a *activityCounter) take(cluster string, poolNames []string) map[string]*poolCounts {
+func (a *activityCounter) take(cluster string, poolNames []string) map[string]poolCounts {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	pools := a.unsaved[cluster]
-	taken := map[string]*poolCounts{}
+	taken := map[string]poolCounts{}
 	for _, name := range poolNames {
-		if ofPool, found := pools[name]; found {
-			taken[name] = ofPool
+		if entries, found := pools[name]; found {
+			taken[name] = entries
 			delete(pools, name)
 		}
 	}
@@ -200,24 +192,24 @@ func (c *core) saveActivity(ctx context.Context, cluster string, poolNames ...st
 }
 
 // saveCounts puts the counts back if it fails.
-func (c *core) saveCounts(ctx context.Context, cluster string, unsaved map[string]*poolCounts) error {
+func (c *core) saveCounts(ctx context.Context, cluster string, unsaved map[string]poolCounts) error {
 	if len(unsaved) == 0 {
 		return nil
 	}
 	options := txn.Options{Prefetch: schema.KeysOf(slices.Collect(maps.Keys(unsaved)), schema.PoolKey), MayBeLost: true}
 
 	err := c.db.Write(ctx, cluster, options, func(tx *txn.Tx) error {
-		for name, ofPool := range unsaved {
+		for name, entries := range unsaved {
 			// A damaged pool loses its counts, or it would hold up those of the others for good.
-			if err := addActivity(tx, name, ofPool); err != nil && !errors.Is(err, errdefs.Damaged) {
+			if err := addActivity(tx, name, entries); err != nil && !errors.Is(err, errdefs.Damaged) {
 				return err
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		for name, ofPool := range unsaved {
-			for entry := range ofPool.entries {
+		for name, entries := range unsaved {
+			for _, entry := range entries {
 				c.activity.add(poolID{cluster, name}, entry.content, entry.counts)
 			}
 		}
@@ -225,12 +217,12 @@ func (c *core) saveCounts(ctx context.Context, cluster string, unsaved map[strin
 	return err
 }
 
-func addActivity(tx *txn.Tx, name string, ofPool *poolCounts) error {
+func addActivity(tx *txn.Tx, name string, entries poolCounts) error {
 	pool, err := records.LoadPool(tx.Reader, name)
 	if err != nil || !pool.IsLive() {
 		return err
 	}
-	for entry := range ofPool.entries {
+	for _, entry := range entries {
 		revision, err := records.RevisionWith(tx.Reader, pool, entry.content)
 		if err != nil {
 			return err
@@ -247,7 +239,7 @@ func addActivity(tx *txn.Tx, name string, ofPool *poolCounts) error {
 			tx.Put(schema.RevisionKey(name, revision.GetNumber()), revision)
 		}
 	}
-	sum := ofPool.withSavedFetches(pool)
+	sum := entries.withSavedFetches(pool)
 	pool.Fetches = &recordv1.Fetches{Count: sum.fetches, LastTime: sum.lastFetchTime}
 	records.SavePoolQuietly(tx, pool)
 	return nil
